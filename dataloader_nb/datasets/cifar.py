@@ -46,7 +46,7 @@ def map_bytes(path: Path) -> NDArray[np.uint8]:
     """A whole file, memory-mapped and read-only."""
     return np.asarray(np.memmap(path, mode="r")) if path.stat().st_size else np.empty(0, np.uint8)
 
-# %% ../../nbs/library/datasets/cifar.ipynb #380572e7
+# %% ../../nbs/library/datasets/cifar.ipynb #a4be95ac
 MAX_ARCHIVE_BYTES = 2**30  # CIFAR-10 unpacks to 184 MB
 MAX_MEMBERS = 1000
 
@@ -62,7 +62,7 @@ def map_members(archive: Path, names: Sequence[str], unpack_to: Path) -> list[ND
                 members = list(islice(tar, MAX_MEMBERS))
         except Exception as error:  # tarfile lets many kinds of error through
             raise ValueError(f"{archive} is not a whole tar archive ({error}).") from None
-    found = {PurePosixPath(m.name).name: m for m in members if m.isfile() and not m.issparse()}
+    found = {PurePosixPath(m.name).name: m for m in members if m.isfile() and not m.sparse}
     data, parts = map_bytes(plain), []
     for name in names:
         if (member := found.get(name)) is None:
