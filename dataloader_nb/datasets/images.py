@@ -6,7 +6,7 @@
 __all__ = ['Folder', 'Fields', 'Locate', 'CATALOGUE', 'IdxReader', 'CifarReader', 'Entry', 'ImageDataset', 'MNISTDataset',
            'FashionMNISTDataset', 'KMNISTDataset', 'CIFAR10Dataset', 'CIFAR100Dataset']
 
-# %% ../../nbs/library/datasets/images.ipynb #9c32c20a
+# %% ../../nbs/library/datasets/images.ipynb #fe4e7a5e
 import os
 import re
 from bisect import bisect_right
@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from .cifar import cifar_records, map_bytes, map_members
 from .download import cache_folder, download
 from .idx import map_idx, read_idx
+from ..sources import DiskSource
 
 Folder = str | os.PathLike[str]
 Fields = dict[str, NDArray[Any]]
@@ -160,20 +161,21 @@ CATALOGUE = {
     ),
 }
 
-# %% ../../nbs/library/datasets/images.ipynb #036de96a
+# %% ../../nbs/library/datasets/images.ipynb #6f6914ba
 def _spelling(name: str) -> str:
-    return re.sub(r"idx\d|ubyte|\.gz$|[-_.]", "", name.lower()).replace("t10k", "test")
+    return re.sub(r"idx\d|ubyte|\.gz$|(?<=.)[-_.]", "", name.lower()).replace("t10k", "test")
 
 
 def _find(name: str, folder: Path, subfolders: list[str]) -> Path:
-    for place in [folder, *(folder / sub for sub in subfolders if (folder / sub).is_dir())]:
+    # Windows unpacks a file into a folder of the same name.
+    for place in filter(Path.is_dir, [folder / sub for sub in [".", *subfolders, Path(name).stem]]):
         found = [f for f in place.iterdir() if _spelling(f.name) == _spelling(name) and f.is_file()]
         if found:
             return min(found, key=lambda f: (f.suffix == ".gz", f.name))  # plain is quicker
     seen = ", ".join(sorted(f.name for f in folder.iterdir())[:8]) or "nothing"
     raise FileNotFoundError(f"{folder} has no {name}, under any usual spelling. It holds {seen}.")
 
-# %% ../../nbs/library/datasets/images.ipynb #b9b4c55a
+# %% ../../nbs/library/datasets/images.ipynb #27fa3236
 class ImageDataset:
     """One split of a set in the catalogue, in memory.
 
@@ -233,10 +235,8 @@ class ImageDataset:
         sample: bool = False,
         ordering: str = "shuffle",
         prefetch_size: int = 64,
-    ) -> Any:
+    ) -> DiskSource:
         """The same rows as a `DiskSource`, which reads each image from a memory-mapped file."""
-        from dataloader_nb.sources import DiskSource
-
         parts = cls._read(split, cache_dir, data_dir, sample, stream=True)
         starts = [0, *accumulate(len(part["label"]) for part in parts)]
 

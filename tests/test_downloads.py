@@ -1,0 +1,227 @@
+"""Downloads, against a server on the loopback address."""
+
+import gzip
+import hashlib
+import io
+import socket
+import tarfile
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+
+import numpy as np
+import pytest
+
+from dataloader_nb import DataLoader, datasets
+from dataloader_nb.datasets import download as downloads
+from dataloader_nb.datasets.download import download
+from dataloader_nb.datasets.images import CATALOGUE
+from dataloader_nb.transforms import BatchTransform
+
+CONTENT = bytes(range(256)) * 1000
+SHA256 = hashlib.sha256(CONTENT).hexdigest()
+SETS = {
+    "mnist": datasets.MNISTDataset,
+    "fashion_mnist": datasets.FashionMNISTDataset,
+    "kmnist": datasets.KMNISTDataset,
+    "cifar10": datasets.CIFAR10Dataset,
+    "cifar100": datasets.CIFAR100Dataset,
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Serves `server.files`, after acting out `server.faults`, one for each request."""
+
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if fault == "silent":
+            self.server.finished.wait()
+            return
+        if fault == "missing":
+            self.send_error(404)
+            return
+        body = b"<html>Sign in</html>" if fault == "page" else self.server.files[self.path[1:]]
+        self.send_response(200)
+        if fault != "no length":
+            self.send_header("Content-Length", str(2**40 if fault == "huge" else len(body)))
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files, server.faults, server.requests = {"data.bin": CONTENT}, [], []
+        server.address = f"http://127.0.0.1:{server.server_port}/"
+        server.finished = threading.Event()
+        thread = threading.Thread(target=server.serve_forever, args=[0.01])
+        thread.start()
+        yield server
+        server.finished.set()
+        server.shutdown()
+        thread.join()
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch, tmp_path):
+    """Point every set at a closed port, so that no test can reach a real address."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{held.getsockname()[1]}/"
+    for name, entry in CATALOGUE.items():
+        monkeypatch.setitem(CATALOGUE, name, replace(entry, mirrors=[address]))
+    monkeypatch.setenv("DATALOADER_NB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    return address
+
+
+@pytest.fixture
+def fetch(server, tmp_path):
+    return lambda: download("data.bin", [server.address + "data.bin"], SHA256, tmp_path)
+
+
+def test_a_file_is_downloaded_once_with_progress(fetch, server, tmp_path, capsys):
+    assert fetch() == fetch() == tmp_path / "data.bin"
+    assert fetch().read_bytes() == CONTENT and len(server.requests) == 1
+    assert "data.bin: 100%" in capsys.readouterr().err
+
+
+def test_a_transfer_cut_short_is_done_again(fetch, server):
+    server.faults = ["cut"]
+    assert fetch().read_bytes() == CONTENT and len(server.requests) == 2
+
+
+def test_a_cached_file_cut_short_is_downloaded_again(fetch):
+    fetch().write_bytes(CONTENT[:1000])
+    assert fetch().read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("faults", "reason"),
+    [
+        (["cut", "cut"], "cut short"),
+        (["page"], "does not match the known hash"),
+        (["missing"], "404"),
+        (["huge"], "more than the limit"),
+    ],
+)
+def test_a_failure_says_why_and_leaves_nothing_to_trust(fetch, server, tmp_path, faults, reason):
+    server.faults = list(faults)
+    with pytest.raises(OSError, match=f"{server.address}data.bin: .*{reason}"):
+        fetch()
+    assert not list(tmp_path.iterdir())
+    assert fetch().read_bytes() == CONTENT
+
+
+def test_a_silent_server_is_given_up(fetch, server, monkeypatch):
+    monkeypatch.setattr(downloads, "TIMEOUTS", (5, 0.1))
+    server.faults = ["silent"]
+    with pytest.raises(OSError, match=r"no answer \(ReadTimeout\)"):
+        fetch()
+
+
+def test_the_limit_holds_when_no_length_is_declared(fetch, server, monkeypatch):
+    monkeypatch.setattr(downloads, "MAX_DOWNLOAD_BYTES", 100_000)
+    server.faults = ["no length"]
+    with pytest.raises(OSError, match="more than the limit of 100,000 bytes"):
+        fetch()
+
+
+def test_mirrors_are_tried_in_order(server, offline, tmp_path):
+    server.files |= dict.fromkeys("abcd", CONTENT)
+    server.faults = ["missing", "page"]
+    addresses = [offline + "a", *(server.address + name for name in "abcd")]
+    assert download("data.bin", addresses, SHA256, tmp_path).read_bytes() == CONTENT
+    assert server.requests == ["/a", "/b", "/c"]
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_offline_the_error_names_both_ways_out(name, offline):
+    for read in [SETS[name], SETS[name].make_disk_source]:
+        with pytest.raises(OSError, match=f"(?s)data_dir=.*sample=True.*{offline}.*no answer"):
+            read()
+
+
+def published(name):
+    """Small files in a set's real layout, and the arrays of each split."""
+    if "mnist" in name:
+        sample = files("dataloader_nb.datasets") / "samples" / "mnist"
+        arrays = {s: SETS["mnist"](s, sample=True).as_array_dict() for s in ["train", "test"]}
+        return {file: (sample / file).read_bytes() for file in CATALOGUE[name].sha256}, arrays
+    if name == "cifar10":
+        archive, top, labels = "cifar-10-binary.tar.gz", "cifar-10-batches-bin", {"label": 10}
+        members = {"train": [f"data_batch_{i}.bin" for i in "12345"], "test": ["test_batch.bin"]}
+    else:
+        archive, top = "cifar-100-binary.tar.gz", "cifar-100-binary"
+        labels = {"coarse_label": 20, "label": 100}
+        members = {"train": ["train.bin"], "test": ["test.bin"]}
+    rng, buffer, arrays = np.random.default_rng(0), io.BytesIO(), {}
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for split, names in members.items():
+            images = rng.integers(0, 256, (20, 32, 32, 3), np.uint8)
+            columns = {label: rng.integers(0, n, 20, np.int32) for label, n in labels.items()}
+            arrays[split] = {"image": images, **columns}
+            planes = [images[..., colour].reshape(20, -1) for colour in range(3)]
+            records = np.column_stack([*columns.values(), *planes]).astype(np.uint8)
+            for member, part in zip(names, np.split(records, len(names)), strict=True):
+                info = tarfile.TarInfo(f"{top}/{member}")
+                info.size = part.size
+                tar.addfile(info, io.BytesIO(part.tobytes()))
+    return {archive: gzip.compress(buffer.getvalue())}, arrays
+
+
+def serve(name, server):
+    server.files, arrays = published(name)
+    assert server.files.keys() == CATALOGUE[name].sha256.keys()
+    hashes = {file: hashlib.sha256(data).hexdigest() for file, data in server.files.items()}
+    CATALOGUE[name] = replace(CATALOGUE[name], mirrors=[server.address], sha256=hashes)
+    return arrays
+
+
+def assert_same(actual, expected):
+    assert actual.keys() == expected.keys()
+    for field in expected:
+        np.testing.assert_array_equal(actual[field], expected[field], strict=True)
+
+
+def streamed(name, rows):
+    source = SETS[name].make_disk_source(split="test", ordering="sequential", prefetch_size=8)
+    (batch,) = DataLoader([source, BatchTransform(rows)])
+    return batch
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_each_set_is_downloaded_once_then_read_or_streamed(name, server, tmp_path):
+    arrays = serve(name, server)
+    for split in ["train", "test"]:
+        assert_same(SETS[name](split=split).as_array_dict(), arrays[split])
+    assert_same(streamed(name, len(arrays["test"]["label"])), arrays["test"])
+    assert len(server.requests) == len(server.files)
+    assert {f.name for f in (tmp_path / "cache" / name).iterdir()} == {*server.files, "unpacked"}
+
+
+@pytest.mark.parametrize("name", ["mnist", "cifar100"])
+def test_an_unpacking_cut_short_is_done_again(name, server, tmp_path):
+    expected = serve(name, server)["test"]
+    SETS[name].make_disk_source(split="test")
+    (copy,) = (tmp_path / "cache" / name / "unpacked").iterdir()
+    copy.write_bytes(copy.read_bytes()[:5000])
+    assert_same(streamed(name, len(expected["label"])), expected)
+
+
+def test_cache_dir_comes_before_the_environment(server, tmp_path):
+    serve("kmnist", server)
+    datasets.KMNISTDataset("test", tmp_path / "mine")
+    assert (tmp_path / "mine" / "kmnist" / "t10k-labels-idx1-ubyte.gz").is_file()
+    assert not (tmp_path / "cache").exists()
+
+
+def test_the_real_mnist_files_pass_the_catalogues_hashes(server, mnist_dir):
+    server.files = {file.name: file.read_bytes() for file in mnist_dir.glob("*.gz")}
+    CATALOGUE["mnist"] = replace(CATALOGUE["mnist"], mirrors=[server.address])
+    assert [len(datasets.MNISTDataset(split)) for split in ["train", "test"]] == [60_000, 10_000]
