@@ -23,6 +23,6 @@ setup(
         "dataloader_nb.nbs.lessons",
     ],
     package_dir={"dataloader_nb": "dataloader_nb", "dataloader_nb.nbs": "nbs"},
-    package_data={"": ["py.typed", "*.ipynb"], "dataloader_nb.datasets.samples": ["*"]},
+    package_data={"": ["py.typed", "*.ipynb"], "dataloader_nb.datasets.samples": ["*/*"]},
     include_package_data=False,
 )
