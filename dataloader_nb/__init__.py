@@ -2,3 +2,25 @@ from .backends.registry import DataloaderBackends, get_backend_compatibilities
 from .generator import Generator, manual_seed
 from .loader import DataLoader
 from .sources.array import ArrayDataset, Dataset
+from .train.fit import evaluate, fit
+from .train.history import TrainingDiverged, TrainingInterrupted
+from .train.state import TrainState
+from .train.step import apply_gradients, compute_gradients, single_train_step
+
+__all__ = [
+    "ArrayDataset",
+    "DataLoader",
+    "DataloaderBackends",
+    "Dataset",
+    "Generator",
+    "TrainState",
+    "TrainingDiverged",
+    "TrainingInterrupted",
+    "apply_gradients",
+    "compute_gradients",
+    "evaluate",
+    "fit",
+    "get_backend_compatibilities",
+    "manual_seed",
+    "single_train_step",
+]
