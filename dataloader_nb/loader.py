@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Iteration', 'DataLoader']
 
-# %% ../nbs/library/loader.ipynb #e7b75b4c
+# %% ../nbs/library/loader.ipynb #09ad0762
 import contextlib
 import dataclasses
 import warnings
@@ -20,7 +20,7 @@ from . import loops
 from .arrays import check_count
 from .backends.registry import stages_for
 from .generator import Generator
-from .host_loop import host_pass
+from .host_loop import Bookmark, host_pass
 from .order import key_words
 from .pipeline import LoaderState, Pipeline
 from .shapes import element_spec, summary
@@ -28,7 +28,7 @@ from .sources.base import Source
 from .transforms.base import BatchTransform, Transform
 from .tree import Tree, is_traced
 
-# %% ../nbs/library/loader.ipynb #d3e0bb81
+# %% ../nbs/library/loader.ipynb #b530a5b7
 class Iteration:
     """An iterator of `(batch, mask)`, whose `.state` is the state after the latest batch."""
 
@@ -103,6 +103,7 @@ class DataLoader:
         )
 
     _passes = 0
+    _bookmark: Bookmark | None = None
     _finished_from: Any = None
     _warned = False
 
@@ -134,12 +135,17 @@ class DataLoader:
     def __iter__(self) -> Iterator[Tree]:
         """The next epoch, without padding. Pass *e* has the rows of epoch *e* for the loader's key."""
         self._passes += 1
-        return host_pass(self.pipeline, np.asarray(self.key), self._passes - 1)
+        last = self._bookmark or Bookmark()
+        self._bookmark = Bookmark(self._passes - 1, 0, last.memory)
+        return host_pass(self.pipeline, np.asarray(self.key), self._bookmark)
 
-    def init_state(self, key: Any = None) -> LoaderState:
-        """The state before the first batch, for a JAX key or a seed; by default, the loader's own."""
+    def init_state(self, key: Any = None, *, keep: LoaderState | None = None) -> LoaderState:
+        """The state before the first batch, for a JAX key or a seed; by default, the loader's own.
+
+        With `keep`, a state of this or another loader, the new state begins with its buffers.
+        """
         _ = self.steps_per_epoch  # A stream says here why it has no steps.
-        return self.pipeline.init_state(self.key if key is None else key)
+        return self.pipeline.init_state(self.key if key is None else key, keep)
 
     @cached_property
     def next(self) -> Callable[[LoaderState], tuple[Tree, LoaderState, jax.Array]]:

@@ -104,7 +104,7 @@ def _arguments(pipeline: Pipeline, state: LoaderState) -> Pipeline:
             )
     return pipeline.placed
 
-# %% ../nbs/library/loops.ipynb #188516fe
+# %% ../nbs/library/loops.ipynb #ddccb493
 @jax.jit
 def _next(
     pipeline: Pipeline, state: LoaderState, work: Tree
@@ -116,14 +116,21 @@ def _next(
     return batch, pipeline.wrap(state), mask
 
 
+def _prompt(result: Tree, state_at: int = 1) -> tuple[Any, Any, Any]:
+    """Wait for a result that stateful stages had a part in, so that a callback is done, or has raised."""
+    if len(result[state_at].memory) > 1:
+        jax.block_until_ready(result)
+    return result  # type: ignore[no-any-return]
+
+
 def next_batch(pipeline: Pipeline, state: LoaderState) -> tuple[Tree, LoaderState, jax.Array]:
     """The next batch, the state after it, and the batch's mask."""
     if not can_feed(pipeline, state):
-        return _next(_arguments(pipeline, state), state, None)  # type: ignore[no-any-return]
+        return _prompt(_next(_arguments(pipeline, state), state, None))
     assert isinstance(pipeline.source, HostSource)
     position = np.asarray(state.key), int(state.epoch), int(state.step)
     batch, mask = pipeline.padded(*pipeline.source.one_batch(pipeline.schedule, *position))
-    return _next(pipeline.fed, state, (narrow(batch), mask))  # type: ignore[no-any-return]
+    return _prompt(_next(pipeline.fed, state, (narrow(batch), mask)))
 
 
 def walk(
@@ -138,11 +145,11 @@ def walk(
     while steps > 0:
         with closing(feed(pipeline, state)) as batches:
             for work in itertools.islice(batches, steps):
-                _, state, _ = result = _next(pipeline.fed, state, work)
+                _, state, _ = result = _prompt(_next(pipeline.fed, state, work))
                 steps -= 1
                 yield result
 
-# %% ../nbs/library/loops.ipynb #72116b1c
+# %% ../nbs/library/loops.ipynb #5b38761c
 def _loop_body(pipeline: Pipeline, update: Update) -> Callable[[Tree, Tree], tuple[Tree, Tree]]:
     def body(both: Tree, work: Tree) -> tuple[Tree, Tree]:
         batch, state, mask = pipeline.advance(both[0], work)
@@ -178,7 +185,7 @@ def _settled_scan(pipeline: Pipeline, state: LoaderState, carry: Tree, *rest: An
         )
     if pipeline.sharding is not None:
         carry = pipeline.place(carry)
-    return _scan(pipeline, state, carry, *rest)
+    return _prompt(_scan(pipeline, state, carry, *rest), state_at=0)
 
 
 def scan_epoch(

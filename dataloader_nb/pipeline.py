@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LoaderState', 'counter_like', 'Pipeline']
 
-# %% ../nbs/library/pipeline.ipynb #989f2cc2
+# %% ../nbs/library/pipeline.ipynb #3fc28ad0
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -18,8 +18,14 @@ from jax.sharding import Sharding
 from .arrays import narrow, pad, spec_of
 from .order import Schedule, as_key, fold, key_words
 from .sources.base import HostSource, Source
-from .transforms.base import BatchTransform, DevicePutTransform, Transform, replicated
-from .tree import Tree, is_traced, pytree, replace, static
+from dataloader_nb.transforms.base import (
+    BatchTransform,
+    DevicePutTransform,
+    StatefulTransform,
+    Transform,
+    replicated,
+)
+from .tree import Tree, describe, is_traced, pytree, replace, static
 
 # %% ../nbs/library/pipeline.ipynb #51462542
 @pytree
@@ -58,7 +64,7 @@ def counter_like(old: Any, number: Any) -> Any:
         return jnp.asarray(number, np.int32)
     return jax.device_put(np.array(number, np.int32), old.sharding if old.committed else None)
 
-# %% ../nbs/library/pipeline.ipynb #eba326eb
+# %% ../nbs/library/pipeline.ipynb #7426699f
 @pytree
 class Pipeline:
     """A source and its transforms, as pure functions of a `LoaderState`."""
@@ -105,13 +111,34 @@ class Pipeline:
         """Copy `tree` to each device where batches go."""
         return jax.device_put(tree, replicated(self.sharding))
 
-    def init_state(self, key: Any) -> LoaderState:
-        """The state before the first batch."""
+    def init_state(self, key: Any, keep: LoaderState | None = None) -> LoaderState:
+        """The state before the first batch, with the buffers of `keep` if that is given."""
         words = key_words(key)
         words = words if is_traced(words) else np.array(words)  # Donating it must spare `key`.
-        state = LoaderState(words, np.int32(0), np.int32(0), ())
-        memory = self.source.init_memory(fold(words, -(2**31)))
-        return self.place(replace(state, memory=(memory,)))  # type: ignore[no-any-return]
+        memory = [self.source.init_memory(fold(words, -(2**31)))]
+        for index, stage in enumerate(self.transforms):
+            if isinstance(stage, StatefulTransform):
+                memory.append(stage.init_memory(self.spec_after(index)))
+        if keep is not None:
+            memory[1:] = _carried_over(keep.memory[1:], memory[1:])
+        return self.place(LoaderState(words, np.int32(0), np.int32(0), tuple(memory)))  # type: ignore[no-any-return]
+
+    def spec_after(self, count: int) -> Tree:
+        """The shapes and dtypes of a batch after the first `count` transforms."""
+        head = replace(self, transforms=self.transforms[:count]).with_row_axis()
+
+        def from_device() -> Tree:
+            state, (rows, masks) = head.plan(head.init_state(0), 1)
+            return head.advance(state, (rows[0], masks[0]))[0]
+
+        if not isinstance(self.source, HostSource):
+            return jax.eval_shape(from_device)
+        example = tuple(map(spec_of, self.padded(*self.source.example(self.schedule))))
+        return jax.eval_shape(lambda work: head.fed.advance(head.init_state(0), work)[0], example)
+
+    def with_row_axis(self) -> "Pipeline":
+        """The same pipeline, but with batches of one row where this one has lone rows."""
+        return replace(self, batch_at=len(self.transforms)) if self.batch_at is None else self
 
     def plan(self, state: LoaderState, count: int) -> tuple[LoaderState, Tree]:
         """Do what the next `count` steps share. Returns the state, and each step's rows and mask."""
@@ -142,13 +169,21 @@ class Pipeline:
         """Fold the transforms over a batch."""
         size = self.schedule.batch_size
         positions = state.step * size + jnp.arange(size, dtype=np.int32)
+        old, new = iter(state.memory[1:]), [state.memory[0]]
         for index, stage in enumerate(self.transforms):
             words = state.stage_words(index + 1)
-            if stage.per_example or self.batch_at is None or index < self.batch_at:
+            if isinstance(stage, StatefulTransform):
+                if (memory := next(old, None)) is None:
+                    raise ValueError(
+                        "This state is from another pipeline. Use `loader.init_state`."
+                    )
+                memory, batch, mask = stage.step(memory, batch, mask, fold(words, state.step))
+                new.append(memory)
+            elif stage.per_example or self.batch_at is None or index < self.batch_at:
                 batch = jax.vmap(stage.apply)(batch, mask, as_key(fold(words, positions)))
             else:
                 batch = stage.apply(batch, mask, as_key(fold(words, state.step)))
-        return batch, state, mask
+        return batch, replace(state, memory=(*new, *old)), mask
 
     def put(self, array: Any) -> jax.Array:
         """Move one array of a batch to its devices. One too short to split is copied to each."""
@@ -180,11 +215,24 @@ class Pipeline:
             )
             return narrow(batch), mask & (int(step) <= last)
 
-        spec = spec_of(self.padded(*source.example(self.schedule)))
+        spec = tuple(map(spec_of, self.padded(*source.example(self.schedule))))
         callback = partial(jax.pure_callback, read, spec, vmap_method="sequential")
         return callback(state.key, state.epoch, state.step)  # type: ignore[no-any-return]
 
-# %% ../nbs/library/pipeline.ipynb #5689f1bf
+# %% ../nbs/library/pipeline.ipynb #0a7ea29e
+def _carried_over(old: Sequence[Tree], new: Sequence[Tree]) -> list[Tree]:
+    """`new`, with each old buffer in the first place that has its shapes."""
+    left = [
+        memory for memory in old if not isinstance(memory, jax.Array)
+    ]  # Not a callback's token.
+    kept = [
+        left.pop(0) if left and describe(left[0]) == describe(fresh) else fresh for fresh in new
+    ]
+    if left:
+        raise ValueError(f"This pipeline has no place for the buffer {describe(left[0])}.")
+    return kept
+
+
 def _check_stages(stages: Sequence[Any]) -> None:
     if not stages or not isinstance(stages[0], Source):
         raise TypeError(

@@ -5,32 +5,20 @@
 # %% auto #0
 __all__ = ['element_spec', 'summary']
 
-# %% ../nbs/library/shapes.ipynb #0db3cc56
+# %% ../nbs/library/shapes.ipynb #acf58df2
 import jax
 
-from .arrays import spec_of
 from .pipeline import Pipeline
-from .sources.base import HostSource
-from .tree import Tree, describe, replace
+from .tree import Tree, describe
 
-# %% ../nbs/library/shapes.ipynb #7c425b6c
+# %% ../nbs/library/shapes.ipynb #eab1f9a4
 def _spec_after(pipeline: Pipeline, count: int, batched: bool) -> Tree:
-    """The spec of a batch, or of one of its rows, after the first `count` transforms."""
-    stages = replace(pipeline, transforms=pipeline.transforms[:count])
-    if not batched:
-        stages = replace(stages, batch_at=None)
-
-    def from_device() -> Tree:
-        state, (rows, masks) = stages.plan(stages.init_state(0), 1)
-        return stages.advance(state, (rows[0], masks[0]))[0]
-
-    def from_host(work: Tree) -> Tree:
-        return stages.fed.advance(stages.init_state(0), work)[0]
-
-    if isinstance(pipeline.source, HostSource):
-        example = pipeline.padded(*pipeline.source.example(pipeline.schedule))
-        return jax.eval_shape(from_host, (spec_of(example[0]), example[1]))
-    return jax.eval_shape(from_device)
+    spec = pipeline.spec_after(count)
+    return (
+        spec
+        if batched
+        else jax.tree.map(lambda s: jax.ShapeDtypeStruct(s.shape[1:], s.dtype), spec)
+    )
 
 
 def element_spec(pipeline: Pipeline) -> Tree:
@@ -53,9 +41,8 @@ def summary(pipeline: Pipeline) -> str:
     def shapes(count: int, batched: bool) -> str:
         try:
             return describe(_spec_after(pipeline, count, batched))
-        except (
-            Exception
-        ) as error:  # Printing is how people look for the fault, so it must not fail.
+        except Exception as error:
+            # Printing is how people look for a fault, so it must not fail.
             return f"{type(error).__name__}: {str(error).partition('. ')[0]}"
 
     order = "shuffled" if schedule.shuffle else "in order"
