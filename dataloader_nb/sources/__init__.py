@@ -2,10 +2,11 @@ from .array import ArraySource
 from .base import HostSource, Source
 from .disk import DiskSource
 from .environment import GymnaxSource, GymnaxSourceState
+from .ragged import RaggedSource, run_cell
 from .resampled import ResampledSource
 from .samples import ReadError
-from .ragged import RaggedSource, run_cell
 from .store import SequenceStore, SequenceWriter
+from .windows import WindowSource, split_by_time
 
 __all__ = [
     "ArraySource",
@@ -13,11 +14,13 @@ __all__ = [
     "GymnaxSource",
     "GymnaxSourceState",
     "HostSource",
+    "RaggedSource",
     "ReadError",
     "ResampledSource",
-    "Source",
-    "RaggedSource",
-    "run_cell",
     "SequenceStore",
     "SequenceWriter",
+    "Source",
+    "WindowSource",
+    "run_cell",
+    "split_by_time",
 ]
