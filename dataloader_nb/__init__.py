@@ -1,6 +1,7 @@
 from .backends.registry import DataloaderBackends, get_backend_compatibilities
 from .generator import Generator, manual_seed
 from .loader import DataLoader
+from .profiling import profile
 from .sources.array import ArrayDataset, Dataset
 from .train.fit import evaluate, fit
 from .train.history import TrainingDiverged, TrainingInterrupted
@@ -22,5 +23,6 @@ __all__ = [
     "fit",
     "get_backend_compatibilities",
     "manual_seed",
+    "profile",
     "single_train_step",
 ]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['make_parser', 'main']
 
-# %% ../nbs/library/cli.ipynb #557fb924
+# %% ../nbs/library/cli.ipynb #92bacc6a
 import argparse
 import importlib
 import json
@@ -14,13 +14,15 @@ import pkgutil
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from . import commands
 from .flags import seed
+from .profiling import profile
 from .sources.samples import ReadError
 
-# %% ../nbs/library/cli.ipynb #d88b7823
+# %% ../nbs/library/cli.ipynb #500527a1
 def make_parser() -> argparse.ArgumentParser:
     """The parser of the whole command."""
     parser = argparse.ArgumentParser(
@@ -42,6 +44,7 @@ def make_parser() -> argparse.ArgumentParser:
             metavar="DIR",
             help="default: %(default)s",
         )
+        run.add_argument("--profile", action="store_true", help="report where the time goes")
         run.set_defaults(command=command)
     return parser
 
@@ -55,7 +58,10 @@ def _train(arguments: argparse.Namespace) -> None:
         raise OSError(
             f"Cannot write into {out} ({error.strerror}). Name a folder with --out."
         ) from None
-    metrics = arguments.command.run(arguments)
+    with profile(out) if arguments.profile else nullcontext() as report:
+        metrics = arguments.command.run(arguments)
+    if report:
+        print(f"\n{report}\n\nOpen {report.trace} in https://ui.perfetto.dev")
     (out / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n")
     print(f"The pictures and metrics.json are in {out}")
 
