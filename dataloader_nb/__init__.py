@@ -3,13 +3,17 @@ from .generator import Generator, manual_seed
 from .loader import DataLoader
 from .profiling import profile
 from .sources.array import ArrayDataset, Dataset
-from .train.fit import evaluate, fit
+from .train.checkpoints import CheckpointError
+from .train.epochs import evaluate
+from .train.fit import fit
 from .train.history import TrainingDiverged, TrainingInterrupted
+from .train.resume import load_model
 from .train.state import TrainState
 from .train.step import apply_gradients, compute_gradients, single_train_step
 
 __all__ = [
     "ArrayDataset",
+    "CheckpointError",
     "DataLoader",
     "DataloaderBackends",
     "Dataset",
@@ -22,6 +26,7 @@ __all__ = [
     "evaluate",
     "fit",
     "get_backend_compatibilities",
+    "load_model",
     "manual_seed",
     "profile",
     "single_train_step",

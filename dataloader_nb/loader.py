@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Iteration', 'DataLoader']
 
-# %% ../nbs/library/loader.ipynb #09ad0762
+# %% ../nbs/library/loader.ipynb #1d859709
 import contextlib
 import dataclasses
 import warnings
@@ -19,8 +19,9 @@ import numpy as np
 from . import loops
 from .arrays import check_count
 from .backends.registry import stages_for
+from .bookmarks import Bookmark, load_bookmark, next_bookmark, save_bookmark
 from .generator import Generator
-from .host_loop import Bookmark, host_pass
+from .host_loop import host_pass
 from .order import key_words
 from .pipeline import LoaderState, Pipeline
 from .shapes import element_spec, summary
@@ -28,7 +29,7 @@ from .sources.base import Source
 from .transforms.base import BatchTransform, Transform
 from .tree import Tree, is_traced
 
-# %% ../nbs/library/loader.ipynb #b530a5b7
+# %% ../nbs/library/loader.ipynb #0387d1a7
 class Iteration:
     """An iterator of `(batch, mask)`, whose `.state` is the state after the latest batch."""
 
@@ -102,7 +103,6 @@ class DataLoader:
             generator if is_traced(generator) else Generator(generator=generator).seed()
         )
 
-    _passes = 0
     _bookmark: Bookmark | None = None
     _finished_from: Any = None
     _warned = False
@@ -134,10 +134,16 @@ class DataLoader:
 
     def __iter__(self) -> Iterator[Tree]:
         """The next epoch, without padding. Pass *e* has the rows of epoch *e* for the loader's key."""
-        self._passes += 1
-        last = self._bookmark or Bookmark()
-        self._bookmark = Bookmark(self._passes - 1, 0, last.memory)
+        self._bookmark = next_bookmark(self._bookmark)
         return host_pass(self.pipeline, np.asarray(self.key), self._bookmark)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the latest `for` loop has come to: a few numbers, and the arrays of any buffer."""
+        return save_bookmark(self.pipeline, self.key, self._bookmark or Bookmark())
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        """Make the next `for` loop go on from a `state_dict`, at the very batch."""
+        self._bookmark = load_bookmark(self.pipeline, self.key, saved)
 
     def init_state(self, key: Any = None, *, keep: LoaderState | None = None) -> LoaderState:
         """The state before the first batch, for a JAX key or a seed; by default, the loader's own.

@@ -110,7 +110,7 @@ def permute(words: Any, positions: Any, length: int) -> Any:
     start = positions, jnp.ones(positions.shape, bool)
     return jax.lax.while_loop(lambda progress: progress[1].any(), walk, start)[0].astype(np.int32)
 
-# %% ../nbs/library/order.ipynb #a0cd8c23
+# %% ../nbs/library/order.ipynb #e4a2904a
 @dataclass(frozen=True)
 class Schedule:
     """How an epoch of `length` rows is cut into batches. A stream's `length` is `None`."""
@@ -119,6 +119,7 @@ class Schedule:
     batch_size: int
     drop_last: bool = False
     shuffle: bool = False
+    slots: range | None = None  # The part of each batch that this process reads.
 
     def __post_init__(self) -> None:
         if self.length is None:
@@ -169,4 +170,5 @@ class Schedule:
         for start in range(steps.start * size, stop, block):
             rows = self._rows_at(words, epoch, np.arange(start, min(start + block, stop)))
             rows = rows.astype(np.intp)
-            yield from (rows[first : first + size] for first in range(0, len(rows), size))
+            own = self.slots or range(size)
+            yield from (rows[at + own.start : at + own.stop] for at in range(0, len(rows), size))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LoaderState', 'counter_like', 'Pipeline']
 
-# %% ../nbs/library/pipeline.ipynb #3fc28ad0
+# %% ../nbs/library/pipeline.ipynb #c2de798b
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 from jax.sharding import Sharding
 
 from .arrays import narrow, pad, spec_of
+from .devices import replicated, row_sharding
 from .order import Schedule, as_key, fold, key_words
 from .sources.base import HostSource, Source
 from dataloader_nb.transforms.base import (
@@ -23,11 +24,10 @@ from dataloader_nb.transforms.base import (
     DevicePutTransform,
     StatefulTransform,
     Transform,
-    replicated,
 )
 from .tree import Tree, describe, is_traced, pytree, replace, static
 
-# %% ../nbs/library/pipeline.ipynb #51462542
+# %% ../nbs/library/pipeline.ipynb #ce16e819
 @pytree
 class LoaderState:
     """Where a loader is. For most pipelines that is four numbers, however large the data.
@@ -62,9 +62,13 @@ def counter_like(old: Any, number: Any) -> Any:
     """`number` on the same devices as `old`, so that compiled code sees no new kind of argument."""
     if is_traced((old, number)):
         return jnp.asarray(number, np.int32)
-    return jax.device_put(np.array(number, np.int32), old.sharding if old.committed else None)
+    return (
+        jax.device_put(np.int32(number), old.sharding)
+        if getattr(old, "committed", False)
+        else np.int32(number)
+    )
 
-# %% ../nbs/library/pipeline.ipynb #7426699f
+# %% ../nbs/library/pipeline.ipynb #6c566120
 @pytree
 class Pipeline:
     """A source and its transforms, as pure functions of a `LoaderState`."""
@@ -86,13 +90,20 @@ class Pipeline:
         batch_at = next((i for i, s in enumerate(rest) if isinstance(s, BatchTransform)), None)
         batching = BatchTransform(1) if batch_at is None else rest.pop(batch_at)
         schedule = source.schedule(batching.batch_size, batching.drop_last)
-        sharding = device_put.sharding() if device_put else None
+        sharding = row_sharding(device_put.sharding(), schedule.batch_size) if device_put else None
         return cls(source, tuple(rest), schedule, batch_at, device_put, sharding)
 
     @property
     def streamed(self) -> bool:
         """Whether the host reads the batches and feeds them to compiled code."""
-        return isinstance(self.source, HostSource) and self.source.streamed
+        return isinstance(self.source, HostSource) and (
+            self.source.streamed or self.spans_processes
+        )
+
+    @property
+    def spans_processes(self) -> bool:
+        """Whether other processes hold part of each batch."""
+        return self.sharding is not None and not self.sharding.is_fully_addressable
 
     @cached_property
     def placed(self) -> "Pipeline":
@@ -150,7 +161,7 @@ class Pipeline:
     def advance(self, state: LoaderState, work: Tree) -> tuple[Tree, LoaderState, jax.Array]:
         """Take one step. `work` is that step's part of `plan`, or a batch and mask from the host."""
         batch, mask = work
-        if self.streamed:
+        if isinstance(self.source, HostSource) and self.source.streamed:
             batch, mask = self._call_host(state)
         elif self.source is not None:
             key = as_key(fold(state.stage_words(0), state.step))
@@ -161,7 +172,7 @@ class Pipeline:
         batch, state, mask = self.transform(batch, state, mask)
         if self.batch_at is None:
             batch, mask = jax.tree.map(lambda array: array[0], (batch, mask))
-        return batch, replace(state, step=state.step + 1), mask
+        return batch, self.keep_whole(replace(state, step=state.step + 1)), mask
 
     def transform(
         self, batch: Tree, state: LoaderState, mask: jax.Array
@@ -193,6 +204,10 @@ class Pipeline:
         except (ValueError, IndexError):
             return self.place(array)  # type: ignore[no-any-return]
         return jax.device_put(array, self.sharding)  # type: ignore[no-any-return]
+
+    def keep_whole(self, tree: Tree) -> Tree:
+        """Stop the compiler from splitting `tree`, which would then come back as a new kind of argument."""
+        return self.place(tree) if isinstance(self.sharding, jax.NamedSharding) else tree
 
     def wrap(self, state: LoaderState) -> LoaderState:
         """Move a state that has run off the end of its epoch to the start of the next."""

@@ -15,7 +15,7 @@ import numpy as np
 from ..order import Schedule
 from ..tree import Tree
 
-# %% ../../nbs/library/sources/base.ipynb #95a83cd7
+# %% ../../nbs/library/sources/base.ipynb #5827a0ad
 def is_shuffled(ordering: str) -> bool:
     """Whether `ordering` asks for a shuffle; an error if it is not one of the two orderings."""
     if ordering not in ("shuffle", "sequential"):
@@ -40,6 +40,9 @@ class Source:
         return Schedule(len(self), batch_size, drop_last, is_shuffled(self.ordering))
 
     # The rest is for the few sources that remember something from one step to the next.
+
+    memory_is_cache = False
+    """Whether the memory follows from the key and the epoch, so that nobody need save it."""
 
     def init_memory(self, words: Any) -> Tree:
         """What this source keeps in the loader's state, given the two words of a key."""

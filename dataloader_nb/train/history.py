@@ -14,7 +14,7 @@ import numpy as np
 from .state import TrainState
 from ..tree import Tree
 
-# %% ../../nbs/library/train/history.ipynb #4828598d
+# %% ../../nbs/library/train/history.ipynb #a9abca6d
 class History(dict[str, list[float]]):
     """One value per epoch under each name. Those from an `eval_loader` begin with `eval_`.
 
@@ -36,6 +36,12 @@ class History(dict[str, list[float]]):
         self.epochs.append(epoch)
         for name, value in metrics.items():
             self.setdefault(name, []).append(value)
+
+    def end_at(self, epoch: int, loader_state: Tree) -> None:
+        """Close the record after `epoch`, dropping any later one that Ctrl-C left half entered."""
+        count, self.loader_state = sum(number <= epoch for number in self.epochs), loader_state
+        for values in (self.epochs, *self.values()):
+            del values[count:]
 
     def plot(self) -> Any:
         """Draw a panel for each metric, and return the panels."""
