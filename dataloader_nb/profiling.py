@@ -108,7 +108,7 @@ def _is_theirs(code: Any) -> bool:
         "-packages" in file and _NOT_READERS[0] not in file
     )
 
-# %% ../nbs/library/profiling.ipynb #1b05599b
+# %% ../nbs/library/profiling.ipynb #9111f4c1
 def _start_window(scratch: str, began: float) -> None:
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level, options.host_tracer_level, options.enable_hlo_proto = 0, 1, False
@@ -118,12 +118,13 @@ def _start_window(scratch: str, began: float) -> None:
 def _supervise(report: Profile, scratch: str, window: float, ended: threading.Event) -> None:
     """Look at the readers, and stop and restart `jax.profiler`, until the block has `ended`."""
     stop: Callable[[], None] = jax.profiler.stop_trace
-    tracing, until, longest = window > 0, time.time() + window, 0.0
+    tracing, since, longest = window > 0, time.time(), 0.0
     while not ended.wait(0.01):
         report._sample_readers()
         if report._longest > longest:
-            until, longest = time.time() + window, report._longest
-        if tracing != (wanted := time.time() < until):
+            since, longest = time.time(), report._longest
+        age = time.time() - since
+        if tracing != (wanted := age < window or 0 <= age - 1 < window):
             tracing = wanted
             _start_window(scratch, report._began) if wanted else stop()
     if tracing:
