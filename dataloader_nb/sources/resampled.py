@@ -75,13 +75,15 @@ def _check_draws(fn: Any) -> None:
     if not any(dce_jaxpr(programs[0].jaxpr, [True] * len(programs[0].out_avals))[1]):
         raise ValueError(f"fn ignores its key, so every epoch would be the same. {_FIX}")
 
-# %% ../../nbs/library/sources/resampled.ipynb #b686bfcd
+# %% ../../nbs/library/sources/resampled.ipynb #836031ad
 _WORDS = np.zeros(2, np.uint32)
 
 
 @jax.jit
 def _draw(fn: Callable[[jax.Array], Tree], words: Any) -> Tree:
-    return narrow(as_columns(fn(as_key(words))))
+    arrays = narrow(as_columns(fn(as_key(words))))
+    # A weak type, as of `0.1 * jnp.arange(n)`, would change the state's type and compile again.
+    return jax.tree.map(lambda array: jnp.asarray(array, array.dtype), arrays)
 
 
 @pytree
