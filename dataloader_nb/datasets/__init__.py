@@ -1,5 +1,10 @@
 """Well-known datasets, and readers for their files."""
 
+from dataloader_nb.datasets.forecasting import (
+    DailyMinTemperaturesDataset,
+    SunspotsDataset,
+    sample_series,
+)
 from dataloader_nb.datasets.idx import read_idx
 from dataloader_nb.datasets.images import (
     CIFAR10Dataset,
@@ -8,12 +13,20 @@ from dataloader_nb.datasets.images import (
     KMNISTDataset,
     MNISTDataset,
 )
+from dataloader_nb.datasets.series import Series, read_series
+from dataloader_nb.datasets.vowels import japanese_vowels
 
 __all__ = [
     "CIFAR10Dataset",
     "CIFAR100Dataset",
+    "DailyMinTemperaturesDataset",
     "FashionMNISTDataset",
     "KMNISTDataset",
     "MNISTDataset",
+    "Series",
+    "SunspotsDataset",
+    "japanese_vowels",
     "read_idx",
+    "read_series",
+    "sample_series",
 ]
