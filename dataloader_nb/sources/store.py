@@ -6,11 +6,12 @@
 __all__ = ['FORMAT', 'VERSION', 'MAX_SEQUENCES', 'MAX_HEADER_BYTES', 'sequence_rows', 'targets_kind', 'SequenceStore',
            'SequenceWriter']
 
-# %% ../../nbs/library/sources/store.ipynb #4e7734ea
+# %% ../../nbs/library/sources/store.ipynb #7a8a2c81
 import json
 import math
 import os
 import zlib
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -72,7 +73,7 @@ def targets_kind(targets_per: str | None, first_targets: Any, ambiguous: bool) -
         )
     return "step"
 
-# %% ../../nbs/library/sources/store.ipynb #01c7cc23
+# %% ../../nbs/library/sources/store.ipynb #5b1f1bc8
 def _checksum(header: dict[str, Any]) -> int:
     rest = {key: value for key, value in header.items() if key != "crc32"}
     return zlib.crc32(json.dumps(rest, sort_keys=True).encode())
@@ -148,6 +149,9 @@ class SequenceStore:
         steps = slice(self.offsets[index], self.offsets[index + 1])
         rows = steps if self.targets_per == "step" else index
         return self.inputs[steps], None if self.targets is None else self.targets[rows]
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
         return f"SequenceStore({len(self):,} sequences, {len(self.inputs):,} steps)"
