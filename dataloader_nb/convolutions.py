@@ -14,7 +14,7 @@ import numpy as np
 from jax.extend import core
 from jax.extend.core.primitives import conv_general_dilated_p
 
-# %% ../nbs/library/convolutions.ipynb #b2ea1c65
+# %% ../nbs/library/convolutions.ipynb #ff39ded9
 def _fast_layout(rank: int) -> jax.lax.ConvDimensionNumbers:
     image = (0, rank - 1, *range(1, rank - 1))
     return jax.lax.ConvDimensionNumbers(image, (rank - 1, rank - 2, *range(rank - 2)), image)
@@ -42,7 +42,7 @@ def _rearranged(equation: Any) -> Any:
 
 
 def _rewrite(node: Any) -> Any:
-    """Rearrange every convolution in a program or its parts. Returns `node` itself if it has none."""
+    """Rearrange every convolution in a program or a part of one. With none, return `node`."""
     if isinstance(node, core.ClosedJaxpr):
         jaxpr = _rewrite(node.jaxpr)
         return node if jaxpr is node.jaxpr else core.ClosedJaxpr(jaxpr, node.consts)

@@ -15,12 +15,12 @@ import numpy as np
 from .extras import is_instance, require
 from .order import as_key, key_words
 
-# %% ../nbs/library/generator.ipynb #c1383dcc
+# %% ../nbs/library/generator.ipynb #508feb4e
 _default_seed = 42
 
 
 def manual_seed(seed: int) -> None:
-    """Set the seed of loaders that are built from now on without a `generator`. At first it is 42."""
+    """Set the seed of loaders built from now on without a `generator`. At first it is 42."""
     global _default_seed
     _default_seed = Generator(generator=seed).seed()
 

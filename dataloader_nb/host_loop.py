@@ -25,7 +25,7 @@ from .prefetch import read_ahead
 from .sources.base import HostSource
 from .tree import Tree, describe, replace
 
-# %% ../nbs/library/host_loop.ipynb #d455d02b
+# %% ../nbs/library/host_loop.ipynb #98141152
 @jax.jit
 def _transform(batch: Tree, pipeline: Pipeline, state: LoaderState, mask: Any) -> Tree:
     batch, state, mask = pipeline.transform(batch, state, mask)
@@ -50,13 +50,13 @@ class _HostTransforms:
         given, structure = jax.tree.flatten(batch)
         needed = [given[i] if i in self.used else blank for i, blank in enumerate(self.blanks)]
         batch, state, mask = _transform(
-            narrow(structure.unflatten(needed)), self.pipeline, state, mask
+            narrow(jax.tree.unflatten(structure, needed)), self.pipeline, state, mask
         )
         leaves, structure = jax.tree.flatten(batch)
         leaves = [a if i is None else given[i] for a, i in zip(leaves, self.origins, strict=False)]
-        return structure.unflatten(leaves), state, mask
+        return jax.tree.unflatten(structure, leaves), state, mask
 
-# %% ../nbs/library/host_loop.ipynb #fa785dd6
+# %% ../nbs/library/host_loop.ipynb #b4fe4a24
 def _trim(pipeline: Pipeline, batch: Tree, mask: Any) -> Tree:
     """Cut the padding off; where cutting cannot express the mask, hand it over in the batch."""
     schedule = pipeline.schedule
@@ -71,20 +71,27 @@ def _trim(pipeline: Pipeline, batch: Tree, mask: Any) -> Tree:
         return batch
     if not isinstance(batch, dict) or "mask" in batch:
         raise ValueError(
-            f"The padding cannot be trimmed from {describe(batch)}, so the batch needs its mask. Use "
-            "`for batch, mask in loader.iterate(state)`, or make it a dict with no 'mask' of its own."
+            f"The padding cannot be trimmed from {describe(batch)}, so the batch needs its mask. "
+            "Use `loader.iterate(state)`, or make the batch a dict with no 'mask' of its own."
         )
     return {**batch, "mask": mask}
 
 
+def _put(pipeline: Pipeline, array: Any) -> Any:
+    try:
+        return jax.device_put(array, pipeline.sharding)
+    except ValueError:  # A short last batch may not split evenly, so each device gets all of it.
+        return pipeline.place(array)
+
+
 def _deliver(pipeline: Pipeline, batch: Tree) -> Tree:
-    """Arrays on the device if the pipeline says so, and otherwise NumPy arrays that may be changed."""
+    """Arrays on the device if the pipeline says so, and otherwise writable NumPy arrays."""
     if pipeline.batch_at is None:
         batch = jax.tree.map(lambda a: a[0, ...] if a.ndim else a, batch)
     if pipeline.device_put is None:
         return jax.tree.map(lambda a: np.array(a) if isinstance(a, jax.Array) else a, batch)
     numbers = narrow(jax.tree.map(lambda a: a if is_numeric(a) else 0, batch))
-    return jax.tree.map(lambda a, b: pipeline.put(b) if is_numeric(a) else a, batch, numbers)
+    return jax.tree.map(lambda a, b: _put(pipeline, b) if is_numeric(a) else a, batch, numbers)
 
 
 def _read(

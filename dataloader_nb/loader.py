@@ -29,7 +29,7 @@ from .sources.base import Source
 from .transforms.base import BatchTransform, Transform
 from .tree import Tree, is_traced
 
-# %% ../nbs/library/loader.ipynb #0387d1a7
+# %% ../nbs/library/loader.ipynb #61599084
 class Iteration:
     """An iterator of `(batch, mask)`, whose `.state` is the state after the latest batch."""
 
@@ -133,7 +133,7 @@ class DataLoader:
         return summary(self.pipeline)
 
     def __iter__(self) -> Iterator[Tree]:
-        """The next epoch, without padding. Pass *e* has the rows of epoch *e* for the loader's key."""
+        """The next epoch, without padding. Pass *e* is epoch *e* of the loader's key."""
         self._bookmark = next_bookmark(self._bookmark)
         return host_pass(self.pipeline, np.asarray(self.key), self._bookmark)
 
@@ -155,7 +155,7 @@ class DataLoader:
 
     @cached_property
     def next(self) -> Callable[[LoaderState], tuple[Tree, LoaderState, jax.Array]]:
-        """`next(state) -> (batch, state, mask)`, compiled. It runs on from one epoch into the next."""
+        """`next(state) -> (batch, state, mask)`, compiled. It runs on into the next epoch."""
         # Always the same object, so that a `jax.jit(loader.next)` inside a loop compiles once.
         return partial(loops.next_batch, self.pipeline)
 

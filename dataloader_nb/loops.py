@@ -27,7 +27,7 @@ from .tree import Tree, as_partial, is_compiling, is_traced
 
 Update = Callable[[Tree, Tree, jax.Array], tuple[Tree, Tree]]
 
-# %% ../nbs/library/loops.ipynb #2629bb1e
+# %% ../nbs/library/loops.ipynb #bbfead59
 def _at(work: Tree, index: Any) -> Tree:
     return jax.tree.map(lambda array: array[index], work)
 
@@ -43,14 +43,14 @@ def _arguments(pipeline: Pipeline, state: LoaderState) -> Pipeline:
             _warned.add(pipeline)
             warnings.warn(
                 f"An outer `jit` would copy {size / 1e6:.0f} MB of this loader's data into the "
-                "program. Call `loader.next(state)` as it is, since it is compiled already, or pass "
-                "the loader as an argument:\n\n"
+                "program. Call `loader.next(state)` as it is, since it is compiled already, or "
+                "pass the loader as an argument:\n\n"
                 "    jax.jit(lambda loader, state: loader.next(state))(loader, state)",
                 stacklevel=4,
             )
     return pipeline.placed
 
-# %% ../nbs/library/loops.ipynb #46ce4158
+# %% ../nbs/library/loops.ipynb #9cb155a7
 @jax.jit
 def _next(
     pipeline: Pipeline, state: LoaderState, work: Tree
@@ -63,7 +63,7 @@ def _next(
 
 
 def _prompt(result: Tree, state_at: int = 1) -> tuple[Any, Any, Any]:
-    """Wait for a result that stateful stages had a part in, so that a callback is done, or has raised."""
+    """Wait for a result of stateful stages, so that any callback is done, or has raised."""
     if len(result[state_at].memory) > 1:
         jax.block_until_ready(result)
     return result  # type: ignore[no-any-return]
@@ -92,7 +92,7 @@ def walk(
                 steps -= 1
                 yield result
 
-# %% ../nbs/library/loops.ipynb #e82a8563
+# %% ../nbs/library/loops.ipynb #05ec4725
 def _loop_body(pipeline: Pipeline, update: Update) -> Callable[[Tree, Tree], tuple[Tree, Tree]]:
     def body(both: Tree, work: Tree) -> tuple[Tree, Tree]:
         batch, state, mask = pipeline.advance(both[0], work)
@@ -122,7 +122,7 @@ def _settled_scan(pipeline: Pipeline, state: LoaderState, carry: Tree, *rest: An
     Otherwise the second epoch would see a new type, and compile again.
     """
     if any(jax.typeof(leaf).weak_type for leaf in jax.tree.leaves(carry)):
-        final = _scan.eval_shape(pipeline, state, carry, *rest)[1]
+        final = _scan.trace(pipeline, state, carry, *rest).out_info[1]
         carry = jax.tree.map(
             lambda a, b: a if b.weak_type else jnp.asarray(a, b.dtype), carry, final
         )
@@ -138,11 +138,11 @@ def _settled_scan(pipeline: Pipeline, state: LoaderState, carry: Tree, *rest: An
 def scan_epoch(
     pipeline: Pipeline, state: LoaderState, carry: Tree, update: Update, unroll: int
 ) -> Tree:
-    """Scan `update` over an epoch's worth of steps. Returns the state, the carry and the outputs."""
+    """Scan `update` over an epoch's steps. Returns the state, the carry and the outputs."""
     steps, update, carry = pipeline.schedule.steps, as_partial(update), narrow(carry, "carry")
     if not can_feed(pipeline, state):
         return _settled_scan(_arguments(pipeline, state), state, carry, update, None, unroll)
-    size, outputs, taken = stack_size(pipeline), [], []
+    size, outputs, taken = stack_size(pipeline), [], list[Tree]()
     with closing(feed(pipeline, state)) as batches:
         for start in range(0, steps, size):
             count = min(size, steps - start)
@@ -164,7 +164,7 @@ def _concatenate(outputs: list[Tree]) -> Tree:
         outputs = [jax.tree.map(lambda *parts: jnp.concatenate(parts), *group) for group in groups]
     return outputs[0]
 
-# %% ../nbs/library/loops.ipynb #d0ac4e2f
+# %% ../nbs/library/loops.ipynb #8bf0b0f4
 @partial(jax.jit, static_argnames="size")
 def _run_steps(
     pipeline: Pipeline,
@@ -202,20 +202,18 @@ def run_epoch(
     pipeline: Pipeline, state: LoaderState, carry: Tree, update: Update, pace: Pace
 ) -> Generator[Tree, None, None]:
     """Run to the epoch's end. At each pause, yield the state, the carry and the steps' outputs."""
+    batches: Generator[Tree, None, None]
     if pipeline.streamed:
         size, batches, program = stack_size(pipeline), feed(pipeline, state), pipeline.fed
     else:
-        size = min(pipeline.schedule.steps, 4096, max(1, 2**17 // pipeline.schedule.batch_size))
-        batches, program = (
-            (None for _ in range(int(state.step), pipeline.schedule.steps)),
-            pipeline.placed,
-        )
+        schedule, program = pipeline.schedule, pipeline.placed
+        size = min(schedule.steps, 4096, max(1, 2**17 // schedule.batch_size))
+        batches = (None for _ in range(int(state.step), schedule.steps))
+    # Several processes must pause at the same steps, so they cannot go by their clocks.
+    fixed = 32 if pipeline.spans_processes else None
     with closing(batches):
         began = time.perf_counter()
-        # Several processes must pause at the same steps, so they cannot go by their clocks.
-        while taken := list(
-            itertools.islice(batches, min(size, 32 if pipeline.spans_processes else pace.steps))
-        ):
+        while taken := list(itertools.islice(batches, min(size, fixed or pace.steps))):
             work = stack(pipeline, taken, size) if pipeline.streamed else None
             state, carry, outputs = _run_steps(
                 program, state, carry, update, work, len(taken), size

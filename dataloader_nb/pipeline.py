@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LoaderState', 'counter_like', 'Pipeline']
 
-# %% ../nbs/library/pipeline.ipynb #c2de798b
+# %% ../nbs/library/pipeline.ipynb #98319836
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 from jax.sharding import Sharding
 
 from .arrays import narrow, pad, spec_of
-from .devices import replicated, row_sharding
+from .devices import copy_to, replicated, row_sharding
 from .order import Schedule, as_key, fold, key_words
 from .sources.base import HostSource, Source
 from dataloader_nb.transforms.base import (
@@ -68,7 +68,7 @@ def counter_like(old: Any, number: Any) -> Any:
         else np.int32(number)
     )
 
-# %% ../nbs/library/pipeline.ipynb #6c566120
+# %% ../nbs/library/pipeline.ipynb #64e69d91
 @pytree
 class Pipeline:
     """A source and its transforms, as pure functions of a `LoaderState`."""
@@ -120,7 +120,7 @@ class Pipeline:
 
     def place(self, tree: Tree) -> Tree:
         """Copy `tree` to each device where batches go."""
-        return jax.device_put(tree, replicated(self.sharding))
+        return copy_to(self.sharding, tree)
 
     def init_state(self, key: Any, keep: LoaderState | None = None) -> LoaderState:
         """The state before the first batch, with the buffers of `keep` if that is given."""
@@ -152,14 +152,14 @@ class Pipeline:
         return replace(self, batch_at=len(self.transforms)) if self.batch_at is None else self
 
     def plan(self, state: LoaderState, count: int) -> tuple[LoaderState, Tree]:
-        """Do what the next `count` steps share. Returns the state, and each step's rows and mask."""
+        """Do what the next `count` steps share. Returns the state, and their rows and masks."""
         memory = self.source.enter_epoch(state.memory[0], state.epoch, as_key(state.stage_words(0)))
         steps = state.step + jnp.arange(count, dtype=np.int32)
         work = self.schedule.locate(state.key, state.epoch, steps)
         return replace(state, memory=(memory, *state.memory[1:])), work
 
     def advance(self, state: LoaderState, work: Tree) -> tuple[Tree, LoaderState, jax.Array]:
-        """Take one step. `work` is that step's part of `plan`, or a batch and mask from the host."""
+        """Take one step. `work` is its part of `plan`, or a batch and mask from the host."""
         batch, mask = work
         if isinstance(self.source, HostSource) and self.source.streamed:
             batch, mask = self._call_host(state)
@@ -168,7 +168,7 @@ class Pipeline:
             batch, memory = self.source.take(state.memory[0], work[0], mask, key)
             state = replace(state, memory=(memory, *state.memory[1:]))
         if isinstance(self.sharding, jax.NamedSharding):
-            batch, mask = jax.tree.map(self.put, (batch, mask))
+            batch, mask = jax.lax.with_sharding_constraint((batch, mask), self.sharding)
         batch, state, mask = self.transform(batch, state, mask)
         if self.batch_at is None:
             batch, mask = jax.tree.map(lambda array: array[0], (batch, mask))
@@ -196,18 +196,11 @@ class Pipeline:
                 batch = stage.apply(batch, mask, as_key(fold(words, state.step)))
         return batch, replace(state, memory=(*new, *old)), mask
 
-    def put(self, array: Any) -> jax.Array:
-        """Move one array of a batch to its devices. One too short to split is copied to each."""
-        try:
-            if self.sharding is not None:
-                self.sharding.shard_shape(array.shape)
-        except (ValueError, IndexError):
-            return self.place(array)  # type: ignore[no-any-return]
-        return jax.device_put(array, self.sharding)  # type: ignore[no-any-return]
-
     def keep_whole(self, tree: Tree) -> Tree:
-        """Stop the compiler from splitting `tree`, which would then come back as a new kind of argument."""
-        return self.place(tree) if isinstance(self.sharding, jax.NamedSharding) else tree
+        """Keep `tree` unsplit, lest it come back as a new kind of argument and compile again."""
+        if isinstance(self.sharding, jax.NamedSharding):
+            return jax.lax.with_sharding_constraint(tree, replicated(self.sharding))
+        return tree
 
     def wrap(self, state: LoaderState) -> LoaderState:
         """Move a state that has run off the end of its epoch to the start of the next."""

@@ -5,26 +5,23 @@
 # %% auto #0
 __all__ = ['named_arrays', 'kinds_of', 'differences', 'filled', 'fingerprint', 'lasting_memory', 'with_lasting_memory']
 
-# %% ../nbs/library/saving.ipynb #6eefaead
+# %% ../nbs/library/saving.ipynb #2a9ec4b6
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .order import is_key
 from .pipeline import Pipeline
 from .tree import Tree
 
-# %% ../nbs/library/saving.ipynb #8c5fadd2
-def _is_key(leaf: Any) -> bool:
-    return isinstance(leaf, jax.Array) and jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-
-
+# %% ../nbs/library/saving.ipynb #f72867b7
 def named_arrays(tree: Tree) -> dict[str, Any]:
     """A tree's leaves as NumPy arrays, under names such as `params/dense/kernel`."""
     return {
         jax.tree_util.keystr(path, simple=True, separator="/"): np.asarray(
-            jax.random.key_data(leaf) if _is_key(leaf) else leaf
+            jax.random.key_data(leaf) if is_key(leaf) else leaf
         )
         for path, leaf in jax.tree.leaves_with_path(tree)
     }
@@ -53,7 +50,7 @@ def filled(template: Tree, arrays: dict[str, Any]) -> Tree:
     def like(old: Any, new: Any) -> Any:
         return (
             jax.random.wrap_key_data(new, impl=jax.random.key_impl(old))
-            if _is_key(old)
+            if is_key(old)
             else jnp.asarray(new)
         )
 

@@ -58,9 +58,9 @@ def replace(node: _T, **changes: Any) -> _T:
         raise TypeError(f"{type(node).__name__} has no field {min(unknown)!r}.")
     return _build(type(node), values | changes)
 
-# %% ../nbs/library/tree.ipynb #cfe5ada0
+# %% ../nbs/library/tree.ipynb #c8fe5f03
 def as_partial(fn: Any) -> Partial:
-    """`fn` as a pytree. Arrays bound with `jax.tree_util.Partial` become arguments of the program."""
+    """`fn` as a pytree. Arrays bound with `jax.tree_util.Partial` become arguments."""
     if not callable(fn):
         raise TypeError(f"fn must be a function, not {fn!r}.")
     return fn if isinstance(fn, Partial) else Partial(fn)

@@ -22,9 +22,9 @@ from ..tree import Tree, pytree, static
 
 Batches = Generator[Tree, None, None]
 
-# %% ../../nbs/library/backends/base.ipynb #43d42582
+# %% ../../nbs/library/backends/base.ipynb #0dca4f82
 class Backend:
-    """Reads in this process. A subclass overrides `batches`, and takes its options in `__init__`."""
+    """Reads in this process. A subclass overrides `batches`; its options go to `__init__`."""
 
     streams: ClassVar[tuple[str, ...]] = (
         "torch.utils.data.IterableDataset",

@@ -24,7 +24,7 @@ from ..order import Schedule
 from ..sources.samples import ReadError
 from ..tree import Tree
 
-# %% ../../nbs/library/backends/pytorch.ipynb #f8b66f3a
+# %% ../../nbs/library/backends/pytorch.ipynb #ef0a02ad
 _IMPORTED_BY = os.getpid()
 _worker_guards = ExitStack()
 
@@ -70,8 +70,8 @@ def _explained(items: Iterator[Any]) -> Batches:
     except Exception as error:
         if any(sign in str(error) for sign in ("no_tracing", "no_execution", "Disallowed host-to")):
             raise ReadError(
-                "The dataset calls JAX, which would hang in a forked worker. Use NumPy there and JAX "
-                'in a MapTransform, or pass multiprocessing_context="spawn", or num_workers=0.'
+                "The dataset calls JAX, which would hang in a forked worker. Use NumPy there, "
+                'or pass multiprocessing_context="spawn", or num_workers=0.'
             ) from error
         raise
     finally:

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['DataloaderBackends', 'get_backend_compatibilities', 'stages_for']
 
-# %% ../../nbs/library/backends/registry.ipynb #93e2b267
+# %% ../../nbs/library/backends/registry.ipynb #dd6f8c5e
 import contextlib
 import functools
 import importlib.util
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
 from ..arrays import check_count
@@ -91,10 +91,23 @@ def _make_backend(name: str, options: dict[str, Any]) -> Backend:
         )
     return kind(**options)
 
-# %% ../../nbs/library/backends/registry.ipynb #0b81108d
+# %% ../../nbs/library/backends/registry.ipynb #d581a377
+_ARRAYS = (
+    "numpy.ndarray",
+    "jax.Array",
+    "torch.Tensor",
+    "tensorflow.Tensor",
+    "pandas.DataFrame",
+    "pandas.Series",
+)
+
+
 def _whole_arrays(dataset: Any) -> Tree:
     """The arrays behind a dataset, if gathering from them is sure to equal indexing it."""
-    if isinstance(dataset, dict | tuple) or hasattr(dataset, "__array__"):
+    if isinstance(dataset, Mapping):
+        return dataset if isinstance(dataset, dict) else dict(dataset)
+    # Not whatever has `__array__`: that would read a whole HDF5 file into memory.
+    if isinstance(dataset, tuple) or any(is_instance(dataset, kind) for kind in _ARRAYS):
         return dataset
     for kind in type(dataset).__mro__:
         if {"__getitem__", "__len__"} & vars(kind).keys():
@@ -122,7 +135,7 @@ def _refuse_non_datasets(dataset: Any) -> None:
         _is_stream(dataset) and not hasattr(dataset, "__iter__")
     ):
         raise TypeError(
-            f"{dataset!r} is not a dataset: give arrays, or an object with `__len__` and `__getitem__`."
+            f"{dataset!r} is not a dataset: give arrays, or an object with a length and items."
         )
 
 

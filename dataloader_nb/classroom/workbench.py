@@ -12,7 +12,7 @@ from typing import Any
 
 import jax
 
-# %% ../../nbs/library/classroom/workbench.ipynb #627f880b
+# %% ../../nbs/library/classroom/workbench.ipynb #18995fd6
 def use_course_style() -> None:
     """Set Matplotlib's defaults: compact figures in Okabe and Ito's colour-blind-safe palette."""
     import matplotlib.pyplot as plt
@@ -29,7 +29,7 @@ def use_course_style() -> None:
 def best_time(run: Callable[[], Any], repeats: int = 3) -> float:
     """The seconds that `run()` takes at best, after one call that is left to compile.
 
-    JAX returns before it has finished computing, so `run` should return its result to be waited for.
+    JAX returns before it has finished computing, so `run` must return its result.
     """
     seconds = []
     for _ in range(1 + repeats):

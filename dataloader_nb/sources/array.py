@@ -19,7 +19,7 @@ from ..arrays import as_columns, narrow
 from .base import HostSource, is_shuffled
 from ..tree import Tree, is_traced
 
-# %% ../../nbs/library/sources/array.ipynb #3f0a30e1
+# %% ../../nbs/library/sources/array.ipynb #015c5bc8
 @jax.tree_util.register_pytree_with_keys_class
 class ArraySource(HostSource):
     """Rows from a pytree of arrays that share their first axis.
@@ -58,11 +58,10 @@ class ArraySource(HostSource):
 
     @cached_property
     def _flat(self) -> list[Any]:
-        flat = [
-            column.reshape(len(column), math.prod(column.shape[1:])) if column.ndim > 2 else column
-            for column in jax.tree.leaves(narrow(self.data))
-        ]
-        return list(jax.device_put(flat))
+        with jax.ensure_compile_time_eval():  # The copy outlives any trace that asks for it.
+            columns = jax.tree.leaves(narrow(self.data))
+            flat = [a.reshape(len(a), math.prod(a.shape[1:])) if a.ndim > 2 else a for a in columns]
+            return list(jax.device_put(flat))
 
     @cached_property
     def _on_host(self) -> list[Any]:
@@ -90,9 +89,6 @@ class ArraySource(HostSource):
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], Any]:
         if self.streamed:
             return [], self
-        if "_flat" not in vars(self):
-            with jax.ensure_compile_time_eval():  # The copy outlives any trace that asks for it.
-                self._flat  # noqa: B018
         settings = self._shapes, self._structure, self.ordering
         return [(jax.tree_util.GetAttrKey("data"), self._flat)], settings
 

@@ -58,14 +58,14 @@ class Source:
         """One step's batch, and the memory after it."""
         return self.read(rows), memory
 
-# %% ../../nbs/library/sources/base.ipynb #05f792e2
+# %% ../../nbs/library/sources/base.ipynb #549161d2
 class HostSource(Source):
     """Rows that Python reads. Subclass it as a `pytree`, with `__len__` and `load`."""
 
     streamed: bool = True
     """Whether compiled code is fed batch by batch, instead of calling `read`."""
     prefetch_size: int | None = None
-    """How many rows a thread reads ahead. With `None`, some for compiled code and none for `for`."""
+    """Rows that a thread reads ahead. With `None`, some for compiled code and none for `for`."""
 
     def load(self, rows: Any) -> Tree:
         """The rows with these numbers, as fresh NumPy arrays."""

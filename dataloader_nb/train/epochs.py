@@ -24,7 +24,7 @@ from .losses import LossFn, call_loss
 from .state import TrainState, own_copy
 from ..tree import Tree, as_partial, is_compiling, is_traced, pytree, static
 
-# %% ../../nbs/library/train/epochs.ipynb #df1233f4
+# %% ../../nbs/library/train/epochs.ipynb #2a9afc81
 @pytree
 class Progress:
     """How far an epoch has come: its steps, the totals so far, and a recurrent model's carry."""
@@ -53,7 +53,7 @@ def pipeline_of(loader: DataLoader, state: TrainState) -> Pipeline:
     """The loader's pipeline, once it is clear that these two can be run."""
     if not isinstance(state, TrainState):
         raise TypeError(
-            f"Expected a state from TrainState.create(model, optimizer), not a {type(state).__name__}."
+            f"Expected TrainState.create(model, optimizer), not a {type(state).__name__}."
         )
     if not isinstance(loader, DataLoader):
         raise TypeError(

@@ -36,7 +36,7 @@ from .state import TrainState
 from .step import learn
 from ..tree import Tree, as_partial, replace
 
-# %% ../../nbs/library/train/fit.ipynb #8076e075
+# %% ../../nbs/library/train/fit.ipynb #a9150d2c
 def fit(
     state: TrainState,
     loader: DataLoader,
@@ -127,6 +127,7 @@ def fit(
                     bar.set_postfix(metrics, refresh=False)
                     if team.lead(after_epoch):
                         break
+                team.pause()
         except KeyboardInterrupt:
             outcome = _outcome(run, history)
             team.lead(lambda: keeper.save(run, history))
@@ -169,5 +170,5 @@ def _first_run(
 
 def _outcome(run: Run, history: History) -> tuple[TrainState, History]:
     history.end_at(run.epoch, run.position)
-    epoch = jax.device_put(counter_like(run.state.epoch, run.epoch))
+    epoch = counter_like(run.state.epoch, run.epoch)
     return run.state.replace(epoch=epoch, unfinished=run.done if run.done.steps else None), history

@@ -14,7 +14,7 @@ import numpy as np
 from .state import TrainState
 from ..tree import Tree
 
-# %% ../../nbs/library/train/history.ipynb #a9abca6d
+# %% ../../nbs/library/train/history.ipynb #00df2ccc
 class History(dict[str, list[float]]):
     """One value per epoch under each name. Those from an `eval_loader` begin with `eval_`.
 
@@ -40,7 +40,8 @@ class History(dict[str, list[float]]):
     def end_at(self, epoch: int, loader_state: Tree) -> None:
         """Close the record after `epoch`, dropping any later one that Ctrl-C left half entered."""
         count, self.loader_state = sum(number <= epoch for number in self.epochs), loader_state
-        for values in (self.epochs, *self.values()):
+        del self.epochs[count:]
+        for values in self.values():
             del values[count:]
 
     def plot(self) -> Any:
@@ -67,7 +68,7 @@ class History(dict[str, list[float]]):
             axis.locator_params(axis="x", integer=True)
         return axes
 
-# %% ../../nbs/library/train/history.ipynb #b974ff29
+# %% ../../nbs/library/train/history.ipynb #0682eaeb
 class _EarlyEnd(BaseException):
     def __init__(self, message: str, state: TrainState, history: History) -> None:
         super().__init__(message)
@@ -75,7 +76,7 @@ class _EarlyEnd(BaseException):
 
 
 class TrainingInterrupted(_EarlyEnd, KeyboardInterrupt):
-    """Ctrl-C during `fit`. Give `.state` to `fit` to go on from the very step; `.history` is so far.
+    """Ctrl-C during `fit`. Carries `.history`, and a `.state` that goes on from the very step.
 
     If you did not catch it, it is still there: `sys.last_value.state`.
     """

@@ -17,7 +17,7 @@ from ..tree import Tree
 
 LossFn = Callable[..., Any]
 
-# %% ../../nbs/library/train/losses.ipynb #36cd7525
+# %% ../../nbs/library/train/losses.ipynb #16a8d898
 def _wrong_shape(name: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> str:
     problem = f"{name} has shape {shape}, but needs one value for each entry of its mask: {wanted}."
     if not shape:
@@ -31,7 +31,7 @@ def _wrong_shape(name: str, shape: tuple[int, ...], wanted: tuple[int, ...]) -> 
     )
     if shape[: len(wanted) + 1] == wanted + wanted[-1:]:
         advice = (
-            f"It looks like {wanted} was broadcast against {(*wanted, 1)}. Match the shapes first:\n\n"
+            f"It looks like {wanted} was broadcast against {(*wanted, 1)}. Match the shapes:\n\n"
             "    return (predictions[..., 0] - targets) ** 2\n\n"
             "This is what fails:\n\n    return (predictions - targets) ** 2"
         )
@@ -52,7 +52,7 @@ def masked_total(name: str, values: Any, mask: Any) -> jax.Array:
 def call_loss(
     loss_fn: LossFn, model: Any, batch: Tree, mask: Any, carry: Tree
 ) -> tuple[dict[str, jax.Array], Tree]:
-    """Call a loss function. Returns the `masked_total` of the loss and each metric, and the carry."""
+    """Call a loss function. Returns the totals of the loss and each metric, and the carry."""
     try:
         result = (
             loss_fn(model, batch, mask) if carry is None else loss_fn(model, batch, mask, carry)

@@ -85,7 +85,7 @@ class LinenModel:
 
         return model, lambda: current
 
-# %% ../../nbs/library/train/models.ipynb #c40e8686
+# %% ../../nbs/library/train/models.ipynb #102109ab
 ALREADY_COMPILED = """\
 the model is already compiled, so it cannot be differentiated. Pass the plain model;
 the training step is compiled for you on its first call:
@@ -132,7 +132,7 @@ def _split_nnx(model: Any) -> tuple[NNXModel, Tree, Tree]:
     model = nnx.clone(model)  # The caller's model keeps its mode.
     nnx.pop(model, nnx.Intermediate)
     model.train()
-    training, params, statistics = nnx.split(model, nnx.Param, ...)
+    training, params, statistics = nnx.split(model, nnx.Param, ...)  # type: ignore[misc]
     model.eval()
     # Plain dicts, because JAX takes those apart far faster than NNX's own containers.
     return (

@@ -34,7 +34,7 @@ from ..tree import Tree
 
 _SAVED_FIELDS = ("params", "statistics", "opt_state", "key", "step")
 
-# %% ../../nbs/library/train/resume.ipynb #e9c4227c
+# %% ../../nbs/library/train/resume.ipynb #71a83e42
 class Keeper(ExitStack):
     """Saves and restores a run of `fit`. With no folder, it does nothing."""
 
@@ -78,7 +78,7 @@ class Keeper(ExitStack):
         self.due = now + max(10, 30 * (now - began))  # Saving then takes at most about 3%.
 
     def resume(self, run: Run, history: History, last: int) -> tuple[Run, int]:
-        """Take the folder. Returns the run to go on with, and its last epoch; fills in `history`."""
+        """Take the folder and fill in `history`. Returns the run to go on with, and its end."""
         if (folder := self.folder) is None:
             return run, last
         self.team.lead(lambda: self.enter_context(folder.locked()))
@@ -141,13 +141,13 @@ def _filled_from(found: Checkpoint, template: Tree, arrays: dict[str, Any]) -> T
             f"{found.path} is from another model, optimizer or pipeline. {error}"
         ) from None
 
-# %% ../../nbs/library/train/resume.ipynb #a97f267e
+# %% ../../nbs/library/train/resume.ipynb #4531730b
 def load_model(
     checkpoint_dir: str | os.PathLike[str], model: Any, params: Tree = None
 ) -> Callable[..., Any]:
     """The newest saved model, in evaluation mode. It needs no loader and no optimizer.
 
-    `model` and `params` are as for `TrainState.create`; they give the shapes, and any values will do.
+    `model` and `params` are as for `TrainState.create`, and give only the shapes.
     """
     found = next(CheckpointFolder(checkpoint_dir).newest_first(), None)
     if found is None:

@@ -18,7 +18,7 @@ from .losses import LossFn, call_loss
 from .state import TrainState
 from ..tree import Tree, as_partial
 
-# %% ../../nbs/library/train/step.ipynb #d3332c12
+# %% ../../nbs/library/train/step.ipynb #d868bd9e
 def _mean(total: jax.Array) -> jax.Array:
     return total[0] / jnp.where(total[1] > 0, total[1], 1)
 
@@ -63,7 +63,7 @@ def _update(state: TrainState, grads: Tree, **extras: Any) -> TrainState:
 def learn(
     state: TrainState, loss_fn: LossFn, batch: Tree, mask: Any, carry: Tree
 ) -> tuple[TrainState, Tree, Tree]:
-    """One step, not compiled. Returns the state, the totals of the loss and metrics, and the carry."""
+    """One step, not compiled. Returns the state, the loss's and metrics' totals, and the carry."""
     arguments = loss_fn, batch, mask, carry
     grads, new, totals, carry = _gradients(state, *arguments)
     # Optimizers that search along a line or watch the loss ask for these; the rest ignore them.

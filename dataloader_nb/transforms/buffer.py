@@ -18,10 +18,10 @@ from ..order import fold
 from .base import StatefulTransform
 from ..tree import Tree, pytree, replace, static
 
-# %% ../../nbs/library/transforms/buffer.ipynb #1eae1ef2
+# %% ../../nbs/library/transforms/buffer.ipynb #f310ea04
 @pytree
 class BufferMemory:
-    """The stored rows, each flat; how many have been offered; and the next slots to write and read."""
+    """The stored rows, each flat; how many were offered; and the next slots to write and read."""
 
     rows: Tree
     seen: jax.Array
