@@ -58,7 +58,7 @@ def _is_real(array: Any) -> bool:
     # The extremes are NaN if any value is, and finding them copies nothing.
     return bool(array.dtype.kind != "c" and np.isfinite([array.min(), array.max()]).all())
 
-# %% ../../nbs/library/commands/sequences.ipynb #c6221fd9
+# %% ../../nbs/library/commands/sequences.ipynb #00c0d31e
 def _plot(state: Any, source: RaggedSource, truth: Any, classes: int | None, title: str) -> Any:
     """One test sequence's targets, and the model's predictions along it."""
     import matplotlib.pyplot as plt
@@ -75,6 +75,7 @@ def _plot(state: Any, source: RaggedSource, truth: Any, classes: int | None, tit
     axis.plot(guesses[:1000], ".-", color="#0072B2", markersize=3, label="prediction")
     axis.set(xlabel="step", ylabel="class" if classes else "first target", title=title)
     axis.locator_params(axis="both" if classes else "x", integer=True, min_n_ticks=1)
+    axis.set_ylim((-0.5, classes - 0.5) if classes else axis.get_ylim())
     axis.legend()
     return figure
 
