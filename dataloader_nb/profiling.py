@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Profile', 'profile']
 
-# %% ../nbs/library/profiling.ipynb #49e8f073
+# %% ../nbs/library/profiling.ipynb #30a63546
 import gzip
 import heapq
 import itertools
@@ -18,7 +18,7 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -108,7 +108,7 @@ def _is_theirs(code: Any) -> bool:
         "-packages" in file and _NOT_READERS[0] not in file
     )
 
-# %% ../nbs/library/profiling.ipynb #9111f4c1
+# %% ../nbs/library/profiling.ipynb #f06683f7
 def _start_window(scratch: str, began: float) -> None:
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level, options.host_tracer_level, options.enable_hlo_proto = 0, 1, False
@@ -117,7 +117,6 @@ def _start_window(scratch: str, began: float) -> None:
 
 def _supervise(report: Profile, scratch: str, window: float, ended: threading.Event) -> None:
     """Look at the readers, and stop and restart `jax.profiler`, until the block has `ended`."""
-    stop: Callable[[], None] = jax.profiler.stop_trace
     tracing, since, longest = window > 0, time.time(), 0.0
     while not ended.wait(0.01):
         report._sample_readers()
@@ -126,9 +125,9 @@ def _supervise(report: Profile, scratch: str, window: float, ended: threading.Ev
         age = time.time() - since
         if tracing != (wanted := age < window or 0 <= age - 1 < window):
             tracing = wanted
-            _start_window(scratch, report._began) if wanted else stop()
+            _start_window(scratch, report._began) if wanted else jax.profiler.stop_trace()
     if tracing:
-        stop()
+        jax.profiler.stop_trace()
 
 
 def _write_trace(report: Profile, scratch: str) -> None:
@@ -146,12 +145,12 @@ def _write_trace(report: Profile, scratch: str) -> None:
                 events.append(event | {"ts": event.get("ts", 0) + 1e6 * float(folder.name)})
     report.trace.write_bytes(gzip.compress(json.dumps({"traceEvents": events}).encode(), 3))
 
-# %% ../nbs/library/profiling.ipynb #fcdd614e
+# %% ../nbs/library/profiling.ipynb #c9538484
 _busy = threading.Lock()
 
 
 def _wait_for_devices() -> None:
-    for array in jax.live_arrays():  # type: ignore[no-untyped-call]
+    for array in jax.live_arrays():
         with suppress(RuntimeError):  # An array that failed is its owner's to discover.
             array.block_until_ready()
 
