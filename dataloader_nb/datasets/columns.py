@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Columns']
 
-# %% ../../nbs/library/datasets/columns.ipynb #bdaed3ec
+# %% ../../nbs/library/datasets/columns.ipynb #b05f7c0d
 import contextlib
 import csv
 import io
@@ -14,41 +14,55 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .layout import Table, kind, split
 from .numbers import proven_marks, shape, spelling, to_numbers
 
-# %% ../../nbs/library/datasets/columns.ipynb #0f397b62
-def _parse(table: Table, mark: str | None, markers: set[str]) -> Any:
+# %% ../../nbs/library/datasets/columns.ipynb #ec15303b
+def _only_groups(table: Table, mark: str) -> bool:
+    """Whether `mark`, wherever a cell has it by a digit, stands between groups of thousands."""
+    text = np.frombuffer(b"    %b    " % table.body, np.uint8)
+    at = np.flatnonzero(text == ord(mark))
+    if mark == table.sep:  # then those within quotes
+        at = at[np.searchsorted(np.flatnonzero(text == ord('"')), at) % 2 == 1]
+    near = np.ascontiguousarray(sliding_window_view(text, 9)[at - 4].T) - ord("0")
+    digit = dict(enumerate(near < 10, start=-4))  # by its distance from the mark
+    before = digit[-1] & ~(digit[-2] & digit[-3] & digit[-4])
+    before &= digit[-2] | (near[3] != 0)
+    after = digit[1] & digit[2] & digit[3] & ~digit[4]
+    return bool(((before & after) | ~(digit[-1] | digit[1])).all())
+
+
+def _parse(table: Table, mark: str | None, markers: set[str], group: str | None) -> Any:
     """The table as a `DataFrame`, one row for each of `table.lines`. With no mark, all as text."""
     import pandas as pd
 
-    cells = {(c, cell) for row in table.sample for c, cell in enumerate(row)}
+    cells = {(c, shape(cell)) for row in table.sample for c, cell in enumerate(row)}
     iso = {c for c, cell in cells if re.match(r"\d{4}-\d\d-\d\d", cell)}
     iso -= {c for c, cell in cells if cell and not re.match(r"\d{4}-\d\d-\d\d", cell)}
-    try:
+    options = {
+        "sep": r"\s+" if table.sep == " " else table.sep,
+        "names": range(max(table.width, *map(len, table.sample))),
+        "decimal": mark or ".",
+        "thousands": group if mark else None,
+        "dtype": None if mark else str,
+        "na_values": ["", *markers, *(cell for _, cell in cells if kind(cell) == "marker")],
+        "parse_dates": sorted(iso) if mark else [],
+        "date_format": "ISO8601",
+        "skipinitialspace": True,
+    } | dict.fromkeys(["index_col", "keep_default_na", "skip_blank_lines"], False)
+    body, frame = table.body + b"\n" * table.body.endswith(b"\n"), None
+    for in_chunks in (True, False):  # chunks are quicker, but may disagree on a column's type
         with warnings.catch_warnings(action="ignore"):
-            frame = pd.read_csv(
-                io.BytesIO(table.body + b"\n"),
-                sep=r"\s+" if table.sep == " " else table.sep,
-                names=range(max(table.width, *map(len, table.sample))),
-                index_col=False,
-                decimal=mark or ".",
-                dtype=None if mark else str,
-                na_values=["", *markers, *(cell for _, cell in cells if kind(cell) == "marker")],
-                keep_default_na=False,
-                parse_dates=sorted(iso),
-                date_format="ISO8601",
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-            )
-    except (ValueError, OverflowError):
-        frame = None
+            warnings.simplefilter("error", pd.errors.DtypeWarning)
+            with contextlib.suppress(ValueError, OverflowError, pd.errors.DtypeWarning):
+                frame = pd.read_csv(io.BytesIO(body), low_memory=in_chunks, **options)
+                break
     short = table.sep == " " and frame is not None and frame[table.width - 1].isna().any()
-    wide = frame is None or frame.iloc[:, table.width :].notna().any(axis=None)
-    if wide or short or len(frame) != len(table.lines):
+    wide = frame is not None and frame.iloc[:, table.width :].notna().any(axis=None)
+    if frame is None or wide or short or len(frame) != len(table.lines):
         table.lines = _check_rows(table)
     if frame is None or len(frame) != len(table.lines):
         raise ValueError("its rows do not form one table. Name its sep=, or its lines=(2, 99).")
@@ -122,7 +136,7 @@ class _Text:
             refuse(others, "in another unit than the first. Mend it, or pass missing=[CELL].")
         return np.asarray(values[self.rows])
 
-# %% ../../nbs/library/datasets/columns.ipynb #a375d574
+# %% ../../nbs/library/datasets/columns.ipynb #80da291e
 class Columns:
     """The table's columns, each of which can be asked for as numbers."""
 
@@ -136,8 +150,11 @@ class Columns:
         continental = table.width > 1 and (table.sep == ";" or dotted)
         usual = min(self.proven) if len(self.proven) == 1 else "," if continental else "."
         self.usual = decimal or usual
+        other = ".,".replace(self.usual, "")
+        grouped = self.proven == {self.usual} and any(other in s and spelling(s) for s in shapes)
+        group = other if grouped and _only_groups(table, other) else None
         for mark in (self.usual, None):  # where the sample misled, each column speaks for itself
-            self.frame = _parse(table, mark, markers)
+            self.frame = _parse(table, mark, markers, group)
             worded = [c for c in range(table.width) if self.frame[c].dtype.kind not in "iufM"]
             dated = [c for c in worded if all(kind(r[c]) == "date" for r in table.sample if r[c:])]
             self.texts = {c: _Text(self.frame[c], markers) for c in worded if c not in dated}

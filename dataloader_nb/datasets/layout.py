@@ -6,7 +6,7 @@
 __all__ = ['MAX_TEXT_BYTES', 'MAX_LINE_BYTES', 'MAX_COLUMNS', 'MAX_CELLS', 'TIME_NAME', 'read_text', 'split', 'kind',
            'find_separator', 'Table', 'find_table']
 
-# %% ../../nbs/library/datasets/layout.ipynb #a4e6dd4b
+# %% ../../nbs/library/datasets/layout.ipynb #86359034
 import codecs
 import csv
 import re
@@ -22,9 +22,9 @@ from numpy.typing import NDArray
 
 from .dates import looks_dated
 from .numbers import MARKER, shape, spelling
-from .packed import open_packed, read_chunks
+from .packed import is_gzipped, open_packed, read_chunks
 
-# %% ../../nbs/library/datasets/layout.ipynb #db6a304e
+# %% ../../nbs/library/datasets/layout.ipynb #7d8058d1
 MAX_TEXT_BYTES = 2**30  # a million rows have about 30 MB
 MAX_LINE_BYTES = 2**17
 MAX_COLUMNS = 5_000
@@ -33,12 +33,14 @@ MAX_CELLS = 10**8
 
 def read_text(path: Path, encoding: str | None = None) -> bytes:
     """The file, unpacked if it is gzipped, as UTF-8 with plain line ends."""
-    with open_packed(path) as file:
-        plain_excess = path.stat().st_size > MAX_TEXT_BYTES
-        chunks = [] if plain_excess else list(read_chunks(file, MAX_TEXT_BYTES))
-    if plain_excess or sum(map(len, chunks)) > MAX_TEXT_BYTES:
+    data = b""
+    if (size := path.stat().st_size) <= MAX_TEXT_BYTES:
+        with open_packed(path) as file:
+            data = (
+                b"".join(read_chunks(file, MAX_TEXT_BYTES)) if is_gzipped(path) else file.read(size)
+            )
+    if max(size, len(data)) > MAX_TEXT_BYTES:
         raise ValueError(f"it holds more than the limit of {MAX_TEXT_BYTES:,} bytes.")
-    data = b"".join(chunks)
     guesses = ["utf-8-sig", "cp1252", "latin-1"]
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
         guesses = ["utf-32", "utf-16"]
@@ -61,7 +63,7 @@ def read_text(path: Path, encoding: str | None = None) -> bytes:
         data = data.replace(b"\r\n", b"\n")
         if b"\r" in data:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.rstrip(b"\n\x1a")
+    return data.removesuffix(b"\x1a")
 
 # %% ../../nbs/library/datasets/layout.ipynb #b88e2205
 _COMMENT = r"[ \t]*#(?![A-Z/0]+[!?]|N/[AD]\b|NV\b)"  # but not a spreadsheet's #N/A
@@ -201,7 +203,7 @@ def _find_header(
 
     return {n: block[n] for n in sorted(block, key=merit, reverse=True) if any(block[n])}
 
-# %% ../../nbs/library/datasets/layout.ipynb #3e1839a2
+# %% ../../nbs/library/datasets/layout.ipynb #76c3a5ec
 @dataclass
 class Table:
     """The rows of a file, still as text, and what is known about them."""
@@ -226,7 +228,9 @@ def find_table(
     lines: tuple[int, int] | None = None,
 ) -> Table:
     """Find the table in `text`. The other arguments are those of `read_series`."""
-    ends = np.r_[-1, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")), len(text)]
+    codes = np.frombuffer(text, np.uint8)
+    ends = np.r_[-1, np.flatnonzero(codes == ord("\n")), len(text)]
+    ends = ends[: len(ends) - np.argmax(np.diff(ends)[::-1] > 1)]  # without the last blank lines
     count = len(ends) - 1
     if (long := np.diff(ends) > MAX_LINE_BYTES).any():
         raise ValueError(f"line {long.argmax() + 1} is over the limit of {MAX_LINE_BYTES:,} bytes.")
@@ -271,8 +275,12 @@ def find_table(
     noise = [_COMMENT.encode() + b".*"] + [rb"[ \t]*"] * (width > 1)  # in one column, a gap
     noise += [re.escape(seen[named].encode())] if named and seen[named] else []
     pattern = re.compile(rb"\n(?:%b)(?=\n|\Z)" % b"|".join(noise))
-    if starts := [match.start() + ends[first - 1] + 1 for match in pattern.finditer(body)]:
-        body = pattern.sub(b"", body)
+    openings = codes.take(ends[first:last] + 1, mode="clip")
+    repeats = np.diff(ends[first : last + 1]) == len(seen.get(named or 0, "").encode()) + 1
+    repeats &= openings == (codes[ends[named - 1] + 1] if named else 0)
+    if (repeats | (openings <= ord(" ")) | (openings == ord("#"))).any():  # else spare the search
+        starts = [match.start() + ends[first - 1] + 1 for match in pattern.finditer(body)]
+        body = pattern.sub(b"", body) if starts else body
         numbers = np.delete(numbers, np.searchsorted(ends, starts) + 1 - first)
     sample = [row for n, row in rows.items() if first <= n <= last]
     return Table(sep, width, list(headers.values()), sample, body, numbers)

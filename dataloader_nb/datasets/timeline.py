@@ -22,13 +22,13 @@ from dataloader_nb.datasets.dates import (
 )
 from .layout import TIME_NAME, Table, kind
 
-# %% ../../nbs/library/datasets/timeline.ipynb #f5a191e9
+# %% ../../nbs/library/datasets/timeline.ipynb #00dd5aaa
 def _distinct(cells: Any) -> tuple[NDArray[Any], list[str]]:
     """Each cell's place among the distinct ones, and those."""
     import pandas as pd
 
     codes, distinct = pd.factorize(np.asarray(cells, object), use_na_sentinel=False)
-    return codes, [cell.strip() if isinstance(cell, str) else "" for cell in distinct]
+    return codes, [str(cell).strip() if cell == cell else "" for cell in distinct]
 
 
 def _from_text(cells: Any, lines: NDArray[Any], order: str | None) -> NDArray[Any]:
