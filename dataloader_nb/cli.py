@@ -22,7 +22,7 @@ from .flags import seed
 from .profiling import profile
 from .sources.samples import ReadError
 
-# %% ../nbs/library/cli.ipynb #500527a1
+# %% ../nbs/library/cli.ipynb #543c9aa3
 def make_parser() -> argparse.ArgumentParser:
     """The parser of the whole command."""
     parser = argparse.ArgumentParser(
@@ -45,6 +45,9 @@ def make_parser() -> argparse.ArgumentParser:
             help="default: %(default)s",
         )
         run.add_argument("--profile", action="store_true", help="report where the time goes")
+        run.add_argument(
+            "--checkpoint", type=Path, metavar="DIR", help="save there, and resume from there"
+        )
         run.set_defaults(command=command)
     return parser
 
@@ -59,7 +62,7 @@ def _train(arguments: argparse.Namespace) -> None:
             f"Cannot write into {out} ({error.strerror}). Name a folder with --out."
         ) from None
     with profile(out) if arguments.profile else nullcontext() as report:
-        metrics = arguments.command.run(arguments)
+        metrics = arguments.command.run(arguments, checkpoint_dir=arguments.checkpoint)
     if report:
         print(f"\n{report}\n\nOpen {report.trace} in https://ui.perfetto.dev")
     (out / "metrics.json").write_text(json.dumps(metrics, indent=2) + "\n")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Masked', 'can_feed', 'batches_ahead', 'rest_of_epoch', 'feed', 'feed_one', 'stack_size', 'stack', 'joined']
 
-# %% ../nbs/library/feeding.ipynb #7e417398
+# %% ../nbs/library/feeding.ipynb #34fdb5f9
 import dataclasses
 import itertools
 import sys
@@ -19,13 +19,13 @@ import numpy as np
 from .arrays import narrow, pad
 from .devices import assemble, own_slots
 from .pipeline import LoaderState, Pipeline
-from .prefetch import read_ahead
+from .prefetch import READING, WAITING, marks, read_ahead
 from .sources.base import HostSource
 from .tree import Tree, describe, is_compiling, is_traced
 
 Masked = Generator[tuple[Tree, Any], None, None]
 
-# %% ../nbs/library/feeding.ipynb #1b67a4c3
+# %% ../nbs/library/feeding.ipynb #9e6a7f2d
 def can_feed(pipeline: Pipeline, state: LoaderState) -> bool:
     """Whether the host reads this pipeline's data, and knows where the state is."""
     return pipeline.streamed and not (
@@ -95,12 +95,12 @@ def feed(pipeline: Pipeline, state: LoaderState) -> Masked:
 def feed_one(pipeline: Pipeline, state: LoaderState) -> tuple[Tree, Any]:
     """The first batch of `feed`, with nothing read ahead."""
     words, epoch, step = np.asarray(state.key), int(state.epoch), int(state.step)
-    if pipeline.spans_processes:
-        [(batch, mask)] = _own_part(pipeline, words, epoch, range(step, step + 1))
-    else:
-        batch, mask = pipeline.padded(
-            *_source(pipeline).one_batch(pipeline.schedule, words, epoch, step)
-        )
+    with marks[-1](WAITING), marks[-1](READING):
+        if pipeline.spans_processes:
+            [(batch, mask)] = _own_part(pipeline, words, epoch, range(step, step + 1))
+        else:
+            read = _source(pipeline).one_batch(pipeline.schedule, words, epoch, step)
+            batch, mask = pipeline.padded(*read)
     return narrow(batch), mask
 
 

@@ -164,7 +164,7 @@ def _concatenate(outputs: list[Tree]) -> Tree:
         outputs = [jax.tree.map(lambda *parts: jnp.concatenate(parts), *group) for group in groups]
     return outputs[0]
 
-# %% ../nbs/library/loops.ipynb #8bf0b0f4
+# %% ../nbs/library/loops.ipynb #5be40a75
 @partial(jax.jit, static_argnames="size")
 def _run_steps(
     pipeline: Pipeline,
@@ -193,15 +193,25 @@ class Pace:
     """How many steps take about a quarter of a second, as far as it has seen."""
 
     steps = 1
+    head_start: Tree = None  # The results to come of an epoch that is already running.
 
     def record(self, steps: int, seconds: float) -> None:
         self.steps = max(1, int(steps * 0.25 / max(seconds, 1e-6)))
 
 
 def run_epoch(
-    pipeline: Pipeline, state: LoaderState, carry: Tree, update: Update, pace: Pace
+    pipeline: Pipeline,
+    state: LoaderState,
+    carry: Tree,
+    update: Update,
+    pace: Pace,
+    again: bool = False,
 ) -> Generator[Tree, None, None]:
-    """Run to the epoch's end. At each pause, yield the state, the carry and the steps' outputs."""
+    """Run to the epoch's end. At each pause, yield the state, the carry and the steps' outputs.
+
+    `again` says that the next call with this `pace` will be for the next epoch, from this one's
+    results. A short epoch then sets the next one going, so that the device never waits for Python.
+    """
     batches: Generator[Tree, None, None]
     if pipeline.streamed:
         size, batches, program = stack_size(pipeline), feed(pipeline, state), pipeline.fed
@@ -211,13 +221,18 @@ def run_epoch(
         batches = (None for _ in range(int(state.step), schedule.steps))
     # Several processes must pause at the same steps, so they cannot go by their clocks.
     fixed = 32 if pipeline.spans_processes else None
+    again &= not (pipeline.streamed or fixed or len(state.memory) > 1)  # Nothing with effects.
     with closing(batches):
-        began = time.perf_counter()
-        while taken := list(itertools.islice(batches, min(size, fixed or pace.steps))):
+        began, next_epoch = time.perf_counter(), int(state.epoch) + 1
+        while taken := list(
+            itertools.islice(batches, size if pace.head_start else min(size, fixed or pace.steps))
+        ):
             work = stack(pipeline, taken, size) if pipeline.streamed else None
-            state, carry, outputs = _run_steps(
-                program, state, carry, update, work, len(taken), size
-            )
+            arguments = update, work, len(taken), size
+            state, carry, outputs = pace.head_start or _run_steps(program, state, carry, *arguments)
+            pace.head_start = None
+            if again and len(taken) == pipeline.schedule.steps <= pace.steps // 4:
+                pace.head_start = _run_steps(program, state.at(next_epoch), carry, *arguments)
             outputs = _at(jax.device_get(outputs), slice(len(taken)))
             pace.record(len(taken), time.perf_counter() - began)
             yield state, carry, outputs

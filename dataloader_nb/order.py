@@ -74,7 +74,7 @@ def as_key(words: Any) -> jax.Array:
     key: jax.Array = jax.random.wrap_key_data(words, impl="threefry2x32")
     return key
 
-# %% ../nbs/library/order.ipynb #9923d9b5
+# %% ../nbs/library/order.ipynb #2f0afd38
 def permute(words: Any, positions: Any, length: int) -> Any:
     """The rows at `positions` of the shuffle of `range(length)` that the key `words` selects."""
     xp = _array_module(words, positions)
@@ -90,7 +90,13 @@ def permute(words: Any, positions: Any, length: int) -> Any:
     height = -(-length // width)
 
     def rotate(line: Any, other: Any, round_key: Any, size: int) -> Any:
-        line = line + ((_scramble(other + round_key) >> 16) * np.uint32(size) >> 16)
+        def turn(other: Any) -> Any:
+            return (_scramble(other + round_key) >> 16) * np.uint32(size) >> 16
+
+        if xp is np and other.size > 4 * width:  # NumPy looks a hash up faster than it computes it.
+            line = line + turn(np.arange(width, dtype=np.uint32)).take(other, mode="clip")
+        else:
+            line = line + turn(other)
         return xp.minimum(line, line - np.uint32(size))  # `line % size`, by unsigned wrap-around
 
     def two_rounds(turn: Any, cell: Any) -> Any:
@@ -116,7 +122,7 @@ def permute(words: Any, positions: Any, length: int) -> Any:
     start = positions, jnp.ones(positions.shape, bool)
     return jax.lax.while_loop(lambda progress: progress[1].any(), walk, start)[0].astype(np.int32)
 
-# %% ../nbs/library/order.ipynb #e4a2904a
+# %% ../nbs/library/order.ipynb #f1e7ae1b
 @dataclass(frozen=True)
 class Schedule:
     """How an epoch of `length` rows is cut into batches. A stream's `length` is `None`."""
@@ -172,7 +178,7 @@ class Schedule:
     def valid_rows(self, words: Any, epoch: int, steps: range) -> Iterator[Any]:
         """The unpadded rows of each of `steps`, computed on the host a block at a time."""
         size, stop = self.batch_size, min(steps.stop * self.batch_size, self.rows)
-        block = size * max(1, 2**14 // size)
+        block = size * max(1, 2**16 // size)
         for start in range(steps.start * size, stop, block):
             rows = self._rows_at(words, epoch, np.arange(start, min(start + block, stop)))
             rows = rows.astype(np.intp)

@@ -68,7 +68,7 @@ def counter_like(old: Any, number: Any) -> Any:
         else np.int32(number)
     )
 
-# %% ../nbs/library/pipeline.ipynb #64e69d91
+# %% ../nbs/library/pipeline.ipynb #7c2d3c04
 @pytree
 class Pipeline:
     """A source and its transforms, as pure functions of a `LoaderState`."""
@@ -89,6 +89,11 @@ class Pipeline:
         rest = [stage for stage in rest if stage is not device_put]
         batch_at = next((i for i, s in enumerate(rest) if isinstance(s, BatchTransform)), None)
         batching = BatchTransform(1) if batch_at is None else rest.pop(batch_at)
+        if source.time_major and (batch_at != 0 or any(stage.per_example for stage in rest)):
+            raise ValueError(
+                "A time-major batch has no examples along its first axis. Put BatchTransform right "
+                "after the source and only stages for batches after it, or use time_major=False."
+            )
         schedule = source.schedule(batching.batch_size, batching.drop_last)
         sharding = row_sharding(device_put.sharding(), schedule.batch_size) if device_put else None
         return cls(source, tuple(rest), schedule, batch_at, device_put, sharding)

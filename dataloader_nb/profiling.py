@@ -145,7 +145,7 @@ def _write_trace(report: Profile, scratch: str) -> None:
                 events.append(event | {"ts": event.get("ts", 0) + 1e6 * float(folder.name)})
     report.trace.write_bytes(gzip.compress(json.dumps({"traceEvents": events}).encode(), 3))
 
-# %% ../nbs/library/profiling.ipynb #c9538484
+# %% ../nbs/library/profiling.ipynb #523fbfc3
 _busy = threading.Lock()
 
 
@@ -188,9 +188,8 @@ def profile(folder: Path | str | None = None, trace_seconds: float = 0.1) -> Ite
         for name in [name for name in logging.root.manager.loggerDict if name.startswith("jax.")]:
             logging.getLogger(name).addFilter(report._hear_miss)
             undo.callback(logging.getLogger(name).removeFilter, report._hear_miss)
-        # The reader's marks go through this profile's clock while it runs.
-        undo.callback(setattr, prefetch, "TraceAnnotation", vars(prefetch)["TraceAnnotation"])
-        vars(prefetch)["TraceAnnotation"] = report._mark
+        prefetch.marks.append(report._mark)
+        undo.callback(prefetch.marks.pop)
         try:
             yield report
             _wait_for_devices()  # JAX returns before it has finished.

@@ -11,7 +11,7 @@ import jax
 from .pipeline import Pipeline
 from .tree import Tree, describe
 
-# %% ../nbs/library/shapes.ipynb #eab1f9a4
+# %% ../nbs/library/shapes.ipynb #8c99bc2d
 def _spec_after(pipeline: Pipeline, count: int, batched: bool) -> Tree:
     spec = pipeline.spec_after(count)
     return (
@@ -39,6 +39,8 @@ def summary(pipeline: Pipeline) -> str:
         lines.append(("DevicePutTransform", *lines[-1][1:]))
 
     def shapes(count: int, batched: bool) -> str:
+        if schedule.length is None:
+            return "shapes not known until it is read"
         try:
             return describe(_spec_after(pipeline, count, batched))
         except Exception as error:

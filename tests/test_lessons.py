@@ -23,6 +23,8 @@ def verdicts(notebook):
 @pytest.mark.lesson
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 def test_a_lesson_runs_and_its_solutions_pass(path, tmp_path, monkeypatch):
+    if path.stem.startswith("11_"):
+        pytest.importorskip("gymnax")
     monkeypatch.delenv("MPLBACKEND")
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()

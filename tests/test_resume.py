@@ -14,6 +14,7 @@ from flax import nnx
 from programs import resumable
 
 from dataloader_nb import CheckpointError, DataLoader, TrainState, fit, load_model
+from dataloader_nb.cli import main
 from dataloader_nb.sources import ArraySource
 from dataloader_nb.train.checkpoints import CheckpointFolder
 from dataloader_nb.transforms import BatchTransform, BufferTransform
@@ -70,6 +71,21 @@ def test_a_disk_that_takes_no_more_is_a_clear_error_and_harms_nothing(tmp_path):
     assert "is the disk full?" in run.stdout and "step 4, epoch 2" in run.stdout
     assert run.stdout.count("Resuming from checkpoint-000001") == 2
     assert sorted(path.name[-1] for path in tmp_path.glob("checkpoint-*")) == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["mnist --epochs 1", "sde --epochs 3", "pinn --epochs 2", "sequences --epochs 1", "series"],
+)
+def test_each_command_resumes_from_its_checkpoint(command, tmp_path, capsys):
+    flags = ["--out", str(tmp_path), "--checkpoint", str(tmp_path / "run")]
+    results = []
+    for more in ([], ["--profile"]):
+        assert main(["train", *command.split(), *flags, *more]) == 0
+        results.append((tmp_path / "metrics.json").read_text())
+    said = capsys.readouterr().out
+    assert said.count("Resuming from") == 1 and "waiting for data" in said
+    assert results[0] == results[1]
 
 
 FIXTURE = Path(__file__).parent / "fixtures" / "checkpoint_format_1"

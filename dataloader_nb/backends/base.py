@@ -84,7 +84,7 @@ class DatasetSource(HostSource):
         rows = schedule.valid_rows(words, epoch, steps)
         return _unmasked(self.backend.batches(self.reader, rows, _seed(words, epoch)))
 
-# %% ../../nbs/library/backends/base.ipynb #da4ac15b
+# %% ../../nbs/library/backends/base.ipynb #834f3bc0
 @pytree
 class StreamSource(HostSource):
     """The rows of an iterable that starts again on each pass."""
@@ -119,7 +119,7 @@ class StreamSource(HostSource):
         return _unmasked(checked(self.backend.stream(self, schedule, _seed(words, epoch))))
 
     def example(self, schedule: Schedule) -> tuple[Tree, Any]:
-        raise TypeError("A stream's shapes are not known until it is read")
+        raise TypeError("A stream's shapes are not known until it is read.")
 
     def batch_up(self, samples: Iterator[Any], schedule: Schedule, seed: int) -> Batches:
         """Shuffle samples if asked to, and collate them into batches."""

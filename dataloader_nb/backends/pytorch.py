@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['PyTorchBackend']
 
-# %% ../../nbs/library/backends/pytorch.ipynb #5cf6a176
+# %% ../../nbs/library/backends/pytorch.ipynb #fafddf88
 import itertools
 import os
 import pickle
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -24,7 +25,7 @@ from ..order import Schedule
 from ..sources.samples import ReadError
 from ..tree import Tree
 
-# %% ../../nbs/library/backends/pytorch.ipynb #ef0a02ad
+# %% ../../nbs/library/backends/pytorch.ipynb #0941cdae
 _IMPORTED_BY = os.getpid()
 _worker_guards = ExitStack()
 
@@ -68,6 +69,7 @@ def _explained(items: Iterator[Any]) -> Batches:
     try:
         yield from items
     except Exception as error:
+        traceback.clear_frames(error.__traceback__)  # They hold the iterator, and so its workers.
         if any(sign in str(error) for sign in ("no_tracing", "no_execution", "Disallowed host-to")):
             raise ReadError(
                 "The dataset calls JAX, which would hang in a forked worker. Use NumPy there, "

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Columns']
 
-# %% ../../nbs/library/datasets/columns.ipynb #b05f7c0d
+# %% ../../nbs/library/datasets/columns.ipynb #bdaed3ec
 import contextlib
 import csv
 import io
@@ -14,25 +14,30 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .layout import Table, kind, split
 from .numbers import proven_marks, shape, spelling, to_numbers
 
-# %% ../../nbs/library/datasets/columns.ipynb #ec15303b
+# %% ../../nbs/library/datasets/columns.ipynb #4f939092
 def _only_groups(table: Table, mark: str) -> bool:
     """Whether `mark`, wherever a cell has it by a digit, stands between groups of thousands."""
-    text = np.frombuffer(b"    %b    " % table.body, np.uint8)
-    at = np.flatnonzero(text == ord(mark))
-    if mark == table.sep:  # then those within quotes
-        at = at[np.searchsorted(np.flatnonzero(text == ord('"')), at) % 2 == 1]
-    near = np.ascontiguousarray(sliding_window_view(text, 9)[at - 4].T) - ord("0")
-    digit = dict(enumerate(near < 10, start=-4))  # by its distance from the mark
-    before = digit[-1] & ~(digit[-2] & digit[-3] & digit[-4])
-    before &= digit[-2] | (near[3] != 0)
-    after = digit[1] & digit[2] & digit[3] & ~digit[4]
-    return bool(((before & after) | ~(digit[-1] | digit[1])).all())
+    body, quotes = table.body, 0
+    for start in range(0, len(body), 2**18):  # in blocks that stay in the processor's cache
+        end = start + 2**18
+        margins = body[max(start - 4, 0) : start].rjust(4), body[end : end + 4].ljust(4)
+        text = np.frombuffer(body[start:end].join(margins), np.uint8)
+        at = np.flatnonzero(text[4:-4] == ord(mark))
+        if mark == table.sep:  # then those within quotes
+            opened = np.flatnonzero(text[4:-4] == ord('"'))
+            at, quotes = at[(quotes + np.searchsorted(opened, at)) & 1 == 1], quotes + len(opened)
+        near = {offset: text[4 + offset :].take(at) - ord("0") for offset in range(-4, 5)}
+        digit = {offset: values < 10 for offset, values in near.items()}
+        before = digit[-1] & ~(digit[-2] & digit[-3] & digit[-4]) & (digit[-2] | (near[-1] != 0))
+        after = digit[1] & digit[2] & digit[3] & ~digit[4]
+        if not ((before & after) | ~(digit[-1] | digit[1])).all():
+            return False
+    return True
 
 
 def _parse(table: Table, mark: str | None, markers: set[str], group: str | None) -> Any:

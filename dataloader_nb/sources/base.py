@@ -15,7 +15,7 @@ import numpy as np
 from ..order import Schedule
 from ..tree import Tree
 
-# %% ../../nbs/library/sources/base.ipynb #5827a0ad
+# %% ../../nbs/library/sources/base.ipynb #67749f43
 def is_shuffled(ordering: str) -> bool:
     """Whether `ordering` asks for a shuffle; an error if it is not one of the two orderings."""
     if ordering not in ("shuffle", "sequential"):
@@ -27,6 +27,8 @@ class Source:
     """Rows that compiled code can read. Subclass it as a `pytree`, with `__len__` and `read`."""
 
     ordering: str = "shuffle"
+    time_major: bool = False
+    """Whether a batch's first axis is time, and its rows come second."""
 
     def __len__(self) -> int:
         raise NotImplementedError(f"{type(self).__name__} needs a `__len__` method.")

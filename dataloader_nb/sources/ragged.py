@@ -42,7 +42,7 @@ def _flatten(inputs: Any, targets: Any, targets_per: str | None) -> tuple[Tree, 
     flat = {name: np.concatenate([sequence[name] for sequence in rows]) for name in rows[0]}
     return flat, np.cumsum([0, *lengths]), kind
 
-# %% ../../nbs/library/sources/ragged.ipynb #b7961591
+# %% ../../nbs/library/sources/ragged.ipynb #4b7649f6
 @jax.tree_util.register_static
 class RaggedSource(HostSource):
     """Sequences of different lengths. The size of `BatchTransform` is the number of lanes.
@@ -106,11 +106,6 @@ class RaggedSource(HostSource):
         return len(self.lengths)
 
     def schedule(self, batch_size: int, drop_last: bool) -> Schedule:
-        if self.time_major and batch_size in (1, self.steps):
-            raise ValueError(
-                f"With {batch_size} lanes of {self.steps} steps, a stage could take time for the "
-                "lanes unnoticed. Use time_major=False, or several lanes and another `steps`."
-            )
         if not self.packed:
             return super().schedule(batch_size, drop_last)
         if drop_last:

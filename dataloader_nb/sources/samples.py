@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Collate', 'ReadError', 'snapshot', 'collate', 'SampleReader']
 
-# %% ../../nbs/library/sources/samples.ipynb #ba799d32
+# %% ../../nbs/library/sources/samples.ipynb #ae706c96
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,31 +18,32 @@ from ..extras import is_instance
 from ..tree import Tree, field_name
 
 Collate = Callable[[list[Any]], Tree]
+_SCALARS = int, float, str, np.generic
 
-# %% ../../nbs/library/sources/samples.ipynb #ef435eb0
+# %% ../../nbs/library/sources/samples.ipynb #8f956eb2
 class ReadError(RuntimeError):
     """A row could not be read. The message has the row and the cause."""
 
 
 def snapshot(sample: Any) -> Any:
     """A copy of a sample's arrays and containers, in case the dataset writes to them again."""
-
-    def copy(leaf: Any) -> Any:
-        if isinstance(leaf, np.ndarray):
-            return leaf.copy()
-        if isinstance(leaf, Mapping):
-            return {name: snapshot(value) for name, value in leaf.items()}
-        if is_instance(leaf, "torch.Tensor"):
-            return leaf.detach().clone()
-        return leaf
-
-    return copy(sample) if isinstance(sample, np.ndarray) else jax.tree.map(copy, sample)
+    if isinstance(sample, np.ndarray):
+        return sample.copy()
+    if isinstance(sample, _SCALARS):
+        return sample
+    if type(sample) in (tuple, list):
+        return type(sample)(map(snapshot, sample))
+    if isinstance(sample, Mapping):
+        return {name: snapshot(value) for name, value in sample.items()}
+    if is_instance(sample, "torch.Tensor"):
+        return sample.detach().clone()
+    return jax.tree.map(snapshot, sample) if jax.tree_util.is_tree_node(type(sample)) else sample
 
 
 def _stack(values: Sequence[Any], name: str, rows: Sequence[Any]) -> Any:
-    if all(isinstance(value, int | float | str) for value in values):
+    if all(isinstance(value, _SCALARS) for value in values):
         return as_array(list(values), name)
-    arrays = [np.asarray(as_array(value, name)) for value in values]
+    arrays = [v if type(v) is np.ndarray else np.asarray(as_array(v, name)) for v in values]
     for row, array in zip(rows, arrays, strict=True):
         if array.shape != arrays[0].shape:
             raise ValueError(

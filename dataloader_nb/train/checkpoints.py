@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['FORMAT', 'KEPT', 'CheckpointError', 'Checkpoint', 'CheckpointFolder']
 
-# %% ../../nbs/library/train/checkpoints.ipynb #2b95f10a
+# %% ../../nbs/library/train/checkpoints.ipynb #fa3c923f
 import hashlib
 import json
+import logging
 import os
 import re
 import shutil
@@ -27,7 +28,7 @@ from ..tree import Tree
 FORMAT = 1
 KEPT = 3
 
-# %% ../../nbs/library/train/checkpoints.ipynb #9e43ff4d
+# %% ../../nbs/library/train/checkpoints.ipynb #3e57d2a0
 class CheckpointError(OSError):
     """A checkpoint cannot be written or used. The folder's checkpoints are as they were.
 
@@ -52,6 +53,17 @@ def _checksum(arrays: dict[str, Any], notes: dict[str, Any]) -> str:
     for array in arrays.values():
         digest.update(array.tobytes())
     return digest.hexdigest()
+
+
+@contextmanager
+def _orbax_silenced() -> Iterator[None]:
+    # It logs at length about a damaged checkpoint, for which we have one warning.
+    logger = logging.getLogger("absl")
+    logger.disabled, before = True, logger.disabled
+    try:
+        yield
+    finally:
+        logger.disabled = before
 
 
 class CheckpointFolder:
@@ -105,7 +117,8 @@ class CheckpointFolder:
         paths, sound = [path for _, path in self._numbered()], False
         for path in paths:
             try:
-                checkpoint = self._read(path)
+                with _orbax_silenced():
+                    checkpoint = self._read(path)
             except (CheckpointError, MemoryError):
                 raise
             except Exception as error:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Progress', 'Run', 'pipeline_of', 'begin_epoch', 'run_to_epoch_end', 'evaluate']
 
-# %% ../../nbs/library/train/epochs.ipynb #f387748b
+# %% ../../nbs/library/train/epochs.ipynb #fe574238
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
@@ -18,13 +18,12 @@ from jax.tree_util import Partial
 
 from ..loader import DataLoader
 from ..loops import Pace, Update, run_epoch
-from ..order import fold
 from ..pipeline import LoaderState, Pipeline
 from .losses import LossFn, call_loss
 from .state import TrainState, own_copy
 from ..tree import Tree, as_partial, is_compiling, is_traced, pytree, static
 
-# %% ../../nbs/library/train/epochs.ipynb #2a9afc81
+# %% ../../nbs/library/train/epochs.ipynb #e9528aa0
 @pytree
 class Progress:
     """How far an epoch has come: its steps, the totals so far, and a recurrent model's carry."""
@@ -71,12 +70,14 @@ def begin_epoch(pipeline: Pipeline, carry: Tree) -> Progress:
     return Progress(0, {}, pipeline.place(carry), pipeline.schedule)
 
 
-def run_to_epoch_end(pipeline: Pipeline, run: Run, update: Update, pace: Pace) -> Iterator[Run]:
+def run_to_epoch_end(
+    pipeline: Pipeline, run: Run, update: Update, pace: Pace, again: bool = False
+) -> Iterator[Run]:
     """The run at each pause, where `update((state, carry), batch, mask)` also returns totals."""
     done = run.done
-    with closing(
-        run_epoch(pipeline, run.position, (run.state, done.carry), update, pace)
-    ) as pauses:
+    again &= done.carry is None  # A hidden state begins anew in each epoch.
+    pauses = run_epoch(pipeline, run.position, (run.state, done.carry), update, pace, again)
+    with closing(pauses):
         for position, (state, carry), rows in pauses:
             # Adding strictly in order keeps the sum the same wherever the pauses fall.
             totals = {
@@ -86,13 +87,14 @@ def run_to_epoch_end(pipeline: Pipeline, run: Run, update: Update, pace: Pace) -
             done = Progress(done.steps + len(rows["loss"]), totals, carry, done.schedule)
             yield Run(state, position, done, run.epoch)
 
-# %% ../../nbs/library/train/epochs.ipynb #83df7e8c
+# %% ../../nbs/library/train/epochs.ipynb #3fc54e34
 def _measure(loss_fn: LossFn, state: TrainState, both: Tree, batch: Tree, mask: jax.Array) -> Tree:
     # A model that is random even in evaluation, such as a VAE, gets new draws for each batch.
     state = state.replace(statistics=both[0][0], key=both[0][1])
     model, statistics = state.bind(state.params, train=False)
     totals, carry = call_loss(loss_fn, model, batch, mask, both[1])
-    return ((statistics(), fold(state.key, 0)), carry), totals
+    state = state.after_call(statistics())
+    return ((state.statistics, state.key), carry), totals
 
 
 def evaluate(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fit']
 
-# %% ../../nbs/library/train/fit.ipynb #b2d07cbe
+# %% ../../nbs/library/train/fit.ipynb #b3bd54ac
 import os
 from collections.abc import Callable
 from typing import Any
@@ -33,10 +33,11 @@ from .history import History, TrainingDiverged, TrainingInterrupted, progress_ba
 from .losses import LossFn
 from .resume import Keeper
 from .state import TrainState
-from .step import learn
+from .step import learn, learn_unless_empty
+from ..transforms.base import StatefulTransform
 from ..tree import Tree, as_partial, replace
 
-# %% ../../nbs/library/train/fit.ipynb #a9150d2c
+# %% ../../nbs/library/train/fit.ipynb #8159c92b
 def fit(
     state: TrainState,
     loader: DataLoader,
@@ -83,7 +84,12 @@ def fit(
     """
     check_count("epochs", epochs, least=0)
     pipeline, history, pace = pipeline_of(loader, state), History(), Pace()
-    team, update = Team(pipeline.sharding), Partial(_learn, as_partial(loss_fn))
+    # Only the host or a stateful stage can mask a whole batch, and the guard costs time.
+    guarded = pipeline.streamed or any(
+        isinstance(stage, StatefulTransform) for stage in pipeline.transforms
+    )
+    update = Partial(_learn, Partial(learn_unless_empty if guarded else learn), as_partial(loss_fn))
+    team = Team(pipeline.sharding)
     beginning = begin_epoch(pipeline, carry)
     # `run` is only ever replaced whole, so that Ctrl-C always finds it consistent.
     run = _first_run(state, loader, key, loader_state, beginning)
@@ -105,7 +111,9 @@ def fit(
                 while run.epoch < last:
                     before = run
                     bar.set_description(f"epoch {run.epoch + 1}/{last}", refresh=False)
-                    for later in run_to_epoch_end(pipeline, before, update, pace):
+                    for later in run_to_epoch_end(
+                        pipeline, before, update, pace, run.epoch + 1 < last
+                    ):
                         if not np.isfinite(total := later.done.totals["loss"][0]):
                             raise TrainingDiverged(
                                 _DIVERGED.format(total, run.epoch + 1), *_outcome(before, history)
@@ -124,7 +132,8 @@ def fit(
                         beginning,
                         run.epoch + 1,
                     )
-                    bar.set_postfix(metrics, refresh=False)
+                    if progress:
+                        bar.set_postfix(metrics, refresh=False)
                     if team.lead(after_epoch):
                         break
                 team.pause()
@@ -145,8 +154,8 @@ _DIVERGED = (
 )
 
 
-def _learn(loss_fn: LossFn, both: Tree, batch: Tree, mask: jax.Array) -> Tree:
-    state, totals, carry = learn(both[0], loss_fn, batch, mask, both[1])
+def _learn(step: Any, loss_fn: LossFn, both: Tree, batch: Tree, mask: jax.Array) -> Tree:
+    state, totals, carry = step(both[0], loss_fn, batch, mask, both[1])
     return (state, carry), totals
 
 

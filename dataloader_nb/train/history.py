@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['History', 'TrainingInterrupted', 'TrainingDiverged', 'progress_bar']
 
-# %% ../../nbs/library/train/history.ipynb #496bbba0
+# %% ../../nbs/library/train/history.ipynb #a6cdd87e
 import importlib.util
+import sys
 from typing import Any
 
 import numpy as np
@@ -85,11 +86,15 @@ class TrainingInterrupted(_EarlyEnd, KeyboardInterrupt):
 class TrainingDiverged(_EarlyEnd, FloatingPointError):
     """The loss stopped being finite. `.state` and `.history` are from before that epoch."""
 
-# %% ../../nbs/library/train/history.ipynb #7918f510
+# %% ../../nbs/library/train/history.ipynb #f34b2e84
 def progress_bar(total: int | None, enabled: bool) -> Any:
     """A bar of steps: a widget in a notebook that can show one, and text elsewhere."""
     if importlib.util.find_spec("ipywidgets"):
         from tqdm.auto import tqdm
     else:
         from tqdm import tqdm
-    return tqdm(total=total, unit="step", disable=not enabled, dynamic_ncols=True)
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    interval = 0.1 if watched else 3  # A log file keeps every redrawing.
+    return tqdm(
+        total=total, unit="step", disable=not enabled, dynamic_ncols=True, mininterval=interval
+    )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Bound', 'ALREADY_COMPILED', 'FunctionModel', 'NNXModel', 'LinenModel', 'split_model']
 
-# %% ../../nbs/library/train/models.ipynb #ba6db1bf
+# %% ../../nbs/library/train/models.ipynb #df007e05
 import inspect
 import itertools
 from collections.abc import Callable
@@ -17,8 +17,8 @@ import jax
 from ..extras import is_instance
 from ..tree import Tree
 
+# A callable model, and a function that returns its statistics once it has been called.
 Bound = tuple[Callable[..., Any], Callable[[], Tree]]
-"""A callable model, and a function that returns its statistics once it has been called."""
 
 # %% ../../nbs/library/train/models.ipynb #2068b094
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ from ..tree import Tree
 
 _SAVED_FIELDS = ("params", "statistics", "opt_state", "key", "step")
 
-# %% ../../nbs/library/train/resume.ipynb #71a83e42
+# %% ../../nbs/library/train/resume.ipynb #c15294a5
 class Keeper(ExitStack):
     """Saves and restores a run of `fit`. With no folder, it does nothing."""
 
@@ -105,7 +105,7 @@ class Keeper(ExitStack):
         newest = None
         for found in folder.newest_first():
             if difference := differences(
-                found.notes["loader"], fingerprint(self.pipeline, run.position.key)
+                found.notes.get("loader", {}), fingerprint(self.pipeline, run.position.key)
             ):
                 raise CheckpointError(f"{found.path} is from another run: {difference}.")
             if found.notes["reached"] == [last, 0] or (

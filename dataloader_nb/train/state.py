@@ -18,7 +18,7 @@ from ..order import as_key, key_words
 from .models import Bound, split_model
 from ..tree import Tree, pytree, replace, static
 
-# %% ../../nbs/library/train/state.ipynb #850b530e
+# %% ../../nbs/library/train/state.ipynb #5bc7c4a1
 def own_copy(tree: Tree) -> Tree:
     """Fresh arrays with fixed dtypes. A Python `0.0` would change type in the first step."""
     return jax.tree.map(lambda leaf: jnp.array(leaf, jax.typeof(leaf).dtype), tree)
@@ -101,6 +101,11 @@ class TrainState:
     def bind(self, params: Tree, train: bool) -> Bound:
         """The model with these parameters, and a function that returns its statistics."""
         return self.architecture.bind(params, self.statistics, as_key(self.key), train)  # type: ignore[no-any-return]
+
+    def after_call(self, statistics: Tree) -> "TrainState":
+        """The state once the model has run: its new statistics, and a key that it has not seen."""
+        # Counting is enough, since `jax.random` hashes the key; hashing here would slow each step.
+        return replace(self, statistics=statistics, key=self.key + np.array([1, 0], np.uint32))
 
     @property
     def model(self) -> Callable[..., Any]:
