@@ -61,7 +61,7 @@ runs = {
 seconds = race(
     f"{EPOCHS:,} epochs of 100 steps, a new path in each",
     {name: keeping_losses(name, run) for name, run in runs.items()},
-    rounds=3,
+    rounds=5,
 )
 ratio(seconds, "fit", "hand-written scan")
 ratio(seconds, "one jit call per step", "fit")

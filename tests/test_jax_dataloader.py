@@ -10,7 +10,7 @@ import dataloader_nb
 
 @pytest.fixture(scope="module")
 def peer():
-    for framework in ("torch", "tensorflow", "datasets"):
+    for framework in ("torch", "tensorflow", "tensorflow_datasets", "datasets"):
         pytest.importorskip(framework)
     return pytest.importorskip("jax_dataloader")
 
@@ -37,6 +37,9 @@ def tensorflow(jdl):
     return tf.data.Dataset.from_tensor_slices((np.eye(10), np.arange(10)))
 
 
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The given NumPy array is not writable"
+)  # The peer's.
 BACKENDS = ("jax", "pytorch", "tensorflow")
 PAIRS = [(make, backend) for make in (arrays, hugging_face) for backend in BACKENDS]
 

@@ -4,6 +4,7 @@ import random
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import jax.numpy as jnp
@@ -37,6 +38,24 @@ def test_a_second_run_is_turned_away_until_the_first_has_gone(tmp_path):
         second = subprocess.run(command, capture_output=True, text=True)
     assert second.returncode == 1 and "Another run is using" in second.stderr
     assert not list(tmp_path.glob("checkpoint-*"))
+
+
+def test_whichever_file_is_cut_changed_or_lost_what_comes_back_is_sound(tmp_path):
+    folder, fallbacks = CheckpointFolder(tmp_path), 0
+    for epoch in (1, 2):
+        folder.save({"w": epoch * np.arange(3000.0), "b": np.ones(2)}, {"epoch": epoch})
+    for file in [path for path in (tmp_path / "checkpoint-000002").rglob("*") if path.is_file()]:
+        whole = file.read_bytes()
+        head, tail = whole[: len(whole) // 2], whole[len(whole) // 2 :]
+        for damaged in (head, head + bytes([tail[0] ^ 1]) + tail[1:], None):
+            file.unlink() if damaged is None else file.write_bytes(damaged)
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                found = next(folder.newest_first())
+            fallbacks += (fell_back := any("is damaged" in str(w.message) for w in caught))
+            assert found.notes == {"epoch": 2 - fell_back}
+            np.testing.assert_array_equal(found.arrays["w"], (2 - fell_back) * np.arange(3000.0))
+            file.write_bytes(whole)
+    assert fallbacks >= 9
 
 
 FULL_DISK = """
