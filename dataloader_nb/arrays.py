@@ -72,13 +72,13 @@ def as_columns(data: Tree) -> Tree:
         raise ValueError(f"The data is empty: {listing or 'it has 0'} rows.")
     return columns
 
-# %% ../nbs/library/arrays.ipynb #a4144cb5
+# %% ../nbs/library/arrays.ipynb #5ac11c71
 def is_numeric(array: Any) -> bool:
     """Whether compiled code can hold this array's dtype."""
-    kinds = (jnp.number, jnp.bool_, jax.dtypes.prng_key)
-    return getattr(array.dtype, "kind", "") != "m" and any(
-        jnp.issubdtype(array.dtype, k) for k in kinds
-    )
+    if isinstance(array.dtype, np.dtype) and array.dtype.kind != "V":
+        return array.dtype.kind in "biufc"
+    # Types such as bfloat16 and random keys, about which JAX is slower to answer.
+    return any(jnp.issubdtype(array.dtype, kind) for kind in (jnp.number, jax.dtypes.prng_key))
 
 
 def device_dtype(array: Any, name: str) -> Any:
@@ -89,7 +89,7 @@ def device_dtype(array: Any, name: str) -> Any:
             f"    values, codes = np.unique({name}, return_inverse=True)\n\n"
             "or leave it out. A plain `for batch in loader` takes it as it is."
         )
-    if jnp.issubdtype(array.dtype, jax.dtypes.prng_key):
+    if not isinstance(array.dtype, np.dtype):  # A random key.
         return array.dtype
     return jax.dtypes.canonicalize_dtype(array.dtype.newbyteorder("="))
 

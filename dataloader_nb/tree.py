@@ -65,23 +65,21 @@ def as_partial(fn: Any) -> Partial:
         raise TypeError(f"fn must be a function, not {fn!r}.")
     return fn if isinstance(fn, Partial) else Partial(fn)
 
-# %% ../nbs/library/tree.ipynb #822a44f4
+# %% ../nbs/library/tree.ipynb #0b012459
 def field_name(path: tuple[Any, ...], root: str = "data") -> str:
     """The expression for a leaf, such as `data['image']`."""
     return root + jax.tree_util.keystr(path)
 
 
+class _Unquoted(str):
+    __repr__ = str.__str__
+
+
 def describe(tree: Tree) -> str:
     """A tree's shapes and dtypes on one line."""
-
-    class Leaf:
-        def __init__(self, array: Any) -> None:
-            self.array = array
-
-        def __repr__(self) -> str:
-            return f"{self.array.dtype}[{','.join(map(str, self.array.shape))}]"
-
-    return repr(jax.tree.map(Leaf, tree))
+    return repr(
+        jax.tree.map(lambda a: _Unquoted(f"{a.dtype}[{','.join(map(str, a.shape))}]"), tree)
+    )
 
 # %% ../nbs/library/tree.ipynb #342a1d36
 def is_traced(tree: Tree) -> bool:

@@ -18,7 +18,7 @@ from .base import HostSource, is_shuffled
 from .samples import SampleReader
 from ..tree import Tree, describe, pytree, static
 
-# %% ../../nbs/library/sources/disk.ipynb #fecd6a64
+# %% ../../nbs/library/sources/disk.ipynb #e770fae3
 @pytree
 class DiskSource(HostSource):
     """Rows that a Python function reads, one at a time.
@@ -33,6 +33,7 @@ class DiskSource(HostSource):
         A tree of `jax.ShapeDtypeStruct` that the rows must match. By default it is inferred.
     prefetch_size
         How many rows to read ahead, rounded up to whole batches. With 0, no thread is used.
+        A compiled epoch may read further, up to 8 MB, to take several steps in each call.
     """
 
     length: int = static()

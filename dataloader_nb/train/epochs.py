@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Progress', 'Run', 'pipeline_of', 'begin_epoch', 'run_to_epoch_end', 'evaluate']
 
-# %% ../../nbs/library/train/epochs.ipynb #fe574238
+# %% ../../nbs/library/train/epochs.ipynb #05a5cfbb
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
@@ -17,7 +17,8 @@ import numpy as np
 from jax.tree_util import Partial
 
 from ..loader import DataLoader
-from ..loops import Pace, Update, run_epoch
+from ..loops import Update
+from ..pauses import Pace, run_epoch
 from ..pipeline import LoaderState, Pipeline
 from .losses import LossFn, call_loss
 from .state import TrainState, own_copy

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fit']
 
-# %% ../../nbs/library/train/fit.ipynb #b3bd54ac
+# %% ../../nbs/library/train/fit.ipynb #034e8cec
 import os
 from collections.abc import Callable
 from typing import Any
@@ -17,8 +17,8 @@ from jax.tree_util import Partial
 from ..arrays import check_count
 from ..devices import Team
 from ..loader import DataLoader
-from ..loops import Pace
 from ..order import key_words
+from ..pauses import Pace
 from ..pipeline import LoaderState, counter_like
 from .checkpoints import CheckpointError
 from dataloader_nb.train.epochs import (
