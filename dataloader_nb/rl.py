@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['set_source_policy_state', 'set_loader_policy_state']
 
-# %% ../nbs/library/rl.ipynb #6377775a
+# %% ../nbs/library/rl.ipynb #86e35a10
 from typing import Any
 
 import jax
@@ -13,11 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from .arrays import narrow
+from .order import is_key
 from .pipeline import LoaderState
 from .sources.environment import GymnaxSourceState
 from .tree import Tree, describe, field_name, is_traced, replace
 
-# %% ../nbs/library/rl.ipynb #333ca471
+# %% ../nbs/library/rl.ipynb #340aa726
 def set_source_policy_state(
     state: GymnaxSourceState, policy_state: Tree, *, new_episode: Any = None
 ) -> GymnaxSourceState:
@@ -62,7 +63,7 @@ def _like(old: Any, new: Any, name: str, optional_axes: int) -> Any:
     fits = kind.dtype == old.dtype or (kind.weak_type and jnp.result_type(old, new) == old.dtype)
     if not fits or kind.shape not in (old.shape, old.shape[optional_axes:]):
         raise ValueError(f"{name} must be {describe(old)}, as it was, not {describe(kind)}.")
-    if is_traced((old, new)) or jnp.issubdtype(old.dtype, jax.dtypes.prng_key):
+    if is_traced((old, new)) or is_key(old):
         return jnp.broadcast_to(jnp.asarray(new, old.dtype), old.shape)
     if kind != jax.typeof(old) or getattr(new, "committed", True) > old.committed:
         new = np.full(old.shape, new, old.dtype)  # Converting on the device would itself compile.

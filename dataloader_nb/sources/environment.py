@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GymnaxSourceState', 'GymnaxSource']
 
-# %% ../../nbs/library/sources/environment.ipynb #e9e11d8b
+# %% ../../nbs/library/sources/environment.ipynb #1feeda7e
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..arrays import check_count, narrow, spec_of
+from ..arrays import check_count, narrow, own_copy, spec_of
 from ..order import as_key, fold, key_words
 from .base import Source
 from ..tree import Tree, as_partial, describe, pytree, replace, static
@@ -41,7 +41,7 @@ class GymnaxSourceState:
         pairs = zip(leaves, changed, strict=True)
         return jax.tree.unflatten(structure, [old if new is None else new for old, new in pairs])
 
-# %% ../../nbs/library/sources/environment.ipynb #d17b8f88
+# %% ../../nbs/library/sources/environment.ipynb #b8c11576
 @pytree
 class GymnaxSource(Source):
     """A policy's steps in a gymnax environment. Episodes run on from one epoch into the next.
@@ -102,14 +102,12 @@ class GymnaxSource(Source):
 
     @jax.jit
     def init_memory(self, words: Any) -> GymnaxSourceState:
-        template = _fixed_types(self.policy_state_template)
+        template = own_copy(self.policy_state_template)
         leaves, structure = jax.tree.flatten(template)
 
         def reset(words: Any) -> Tree:
             key, reset_key = jax.random.split(as_key(words))
-            return key_words(key), *_fixed_types(
-                (*self.env.reset(reset_key, self.env_params), True)
-            )
+            return key_words(key), *own_copy((*self.env.reset(reset_key, self.env_params), True))
 
         first_obs = jax.eval_shape(reset, words)[1]
         changing = self._changing_leaves(first_obs, template, as_key(words))
@@ -127,7 +125,7 @@ class GymnaxSource(Source):
         def step(moving: GymnaxSourceState) -> tuple[GymnaxSourceState, Tree]:
             policy_state = memory.policy_with(moving.policy_state)
             after, row = self._step(replace(moving, policy_state=policy_state))
-            return replace(after, policy_state=after.changed_leaves()), _fixed_types(row)
+            return replace(after, policy_state=after.changed_leaves()), own_copy(row)
 
         def step_if(moving: GymnaxSourceState, valid: jax.Array) -> tuple[GymnaxSourceState, Tree]:
             after, row = self._for_each(step)(moving)
@@ -164,7 +162,7 @@ class GymnaxSource(Source):
             result = self.policy_step_fn(obs, policy_state, new_episode, key)
             if not (isinstance(result, tuple | list) and len(result) == 2):
                 raise TypeError("policy_step_fn must return a pair: `return action, policy_state`.")
-            if (after := spec_of(_fixed_types(result[1]))) != before:
+            if (after := spec_of(own_copy(result[1]))) != before:
                 raise TypeError(
                     f"policy_step_fn returns the policy state as {describe(after)}, but "
                     f"policy_state_template is {describe(before)}. The two must match."
@@ -176,8 +174,3 @@ class GymnaxSource(Source):
         with jax.disable_jit():  # A policy's own `jit` would hand back new stand-ins for all.
             jax.eval_shape(trace, obs, policy_state, np.True_, key)
         return tuple(changing)
-
-
-def _fixed_types(tree: Tree) -> Tree:
-    # A weakly typed leaf, such as an environment's `time=0`, would compile the next step again.
-    return jax.tree.map(lambda leaf: jnp.array(leaf, jax.typeof(leaf).dtype), tree)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Progress', 'Run', 'pipeline_of', 'begin_epoch', 'run_to_epoch_end', 'evaluate']
 
-# %% ../../nbs/library/train/epochs.ipynb #05a5cfbb
+# %% ../../nbs/library/train/epochs.ipynb #7da67479
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
@@ -16,12 +16,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
+from ..arrays import own_copy
 from ..loader import DataLoader
 from ..loops import Update
 from ..pauses import Pace, run_epoch
 from ..pipeline import LoaderState, Pipeline
 from .losses import LossFn, call_loss
-from .state import TrainState, own_copy
+from .state import TrainState
 from ..tree import Tree, as_partial, is_compiling, is_traced, pytree, static
 
 # %% ../../nbs/library/train/epochs.ipynb #e9528aa0

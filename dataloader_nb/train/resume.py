@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Keeper', 'load_model']
 
-# %% ../../nbs/library/train/resume.ipynb #149595f0
+# %% ../../nbs/library/train/resume.ipynb #a19e63eb
 import os
 import time
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import check_count, narrow
+from ..arrays import check_count, narrow, own_copy
 from ..devices import Team, holding_ctrl_c
 from ..order import as_key, key_words
 from ..pipeline import LoaderState, Pipeline
@@ -29,7 +29,6 @@ from .checkpoints import Checkpoint, CheckpointError, CheckpointFolder
 from .epochs import Progress, Run
 from .history import History
 from .models import split_model
-from .state import own_copy
 from ..tree import Tree
 
 _SAVED_FIELDS = ("params", "statistics", "opt_state", "key", "step")
