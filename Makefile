@@ -1,25 +1,28 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+# With `LOCK=`, pip takes the newest versions that settings.ini allows.
+LOCK ?= locks/$(if $(filter %/has-rl,$@ $(wildcard $(VENV)/has-*)),rl,default).txt
+BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile $(PYTEST_FLAGS)
 
-.PHONY: demo lab test quick modes installs lowest lint export docs bench
+.PHONY: demo lab test quick modes installs lowest lock lint export docs bench
 
-demo: .venv/has-core
+demo: $(VENV)/has-core
 	$(BIN)/dataloader-nb train mnist
 
-lab: .venv/has-lessons
+lab: $(VENV)/has-lessons
 	$(BIN)/jupyter lab --notebook-dir nbs nbs/index.ipynb
 
-test: lint .venv/has-lessons .venv/has-teach
+test: lint $(VENV)/has-lessons $(VENV)/has-teach
 	$(PYTEST) -m "not install"
 
 quick: lint
 	$(PYTEST) -m "not install and not lesson"
 
-modes: .venv/has-dev
+modes: $(VENV)/has-dev
 	$(PYTEST) nbs/library --jax-mode x64 --jax-mode raise-on-rank-promotion --jax-mode old-keys
 
-installs: .venv/has-dev
+installs: $(VENV)/has-dev
 	$(PYTEST) -m install tests/test_installs.py
 
 # Each `>=` of settings.ini as `==`, in an environment of its own.
@@ -30,30 +33,42 @@ lowest:
 	.venv-lowest/bin/pip install --quiet -c .venv-lowest/pins.txt --editable ".[$(LOWEST_EXTRAS)]"
 	$(PYTEST:$(BIN)/%=.venv-lowest/bin/%) -m "not install"
 
-lint: .venv/has-dev
+# Each lock serves every Python and system. gymnax needs an older JAX, and so a lock of its own.
+# PyTorch is in neither, since its right build depends on the hardware.
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --upgrade --universal --no-annotate \
+	--python-version 3.11 --custom-compile-command "make lock" \
+	$(addprefix --extra ,dev lessons teach hf tensorflow peers)
+lock: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(COMPILE) --output-file locks/default.txt
+	$(COMPILE) --extra rl --output-file locks/rl.txt
+
+lint: $(VENV)/has-dev
 	$(BIN)/python tests/exports.py
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-export: .venv/has-dev
+export: $(VENV)/has-dev
 	$(BIN)/ruff format .
 	$(BIN)/nbdev-export
 
 docs:
 	@$(PYTHON) -m website.quarto
-	@$(MAKE) --silent .venv/has-dev
+	@$(MAKE) --silent $(VENV)/has-dev
 	$(BIN)/python -m website
 
-bench: .venv/has-peers .venv/has-torch .venv/has-tensorflow .venv/has-teach
+bench: $(VENV)/has-peers $(VENV)/has-torch $(VENV)/has-tensorflow $(VENV)/has-teach
 	$(BIN)/python -m benchmarks $(BENCH_FLAGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; name one, as in: make demo PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-# One stamp per extra, so that a second run needs no network.
-.venv/has-%: settings.ini setup.py pyproject.toml | $(BIN)/python
-	@echo "Installing into .venv; the first time takes a few minutes."
-	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter core,$*),,[$*])"
+# One stamp per extra, so that a second run needs no network. As variables, the lock also reaches
+# the setuptools that builds the package, under old and new releases of pip.
+$(VENV)/has-%: settings.ini setup.py pyproject.toml $(wildcard locks/*.txt) | $(BIN)/python
+	@echo "Installing into $(VENV); the first time takes a few minutes."
+	@PIP_CONSTRAINT=$(LOCK) PIP_BUILD_CONSTRAINT=$(LOCK) \
+		$(BIN)/python -m pip install --quiet --editable ".$(if $(filter core,$*),,[$*])"
 	@touch $@
