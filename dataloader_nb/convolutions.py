@@ -5,16 +5,22 @@
 # %% auto #0
 __all__ = ['fast_in_loops']
 
-# %% ../nbs/library/convolutions.ipynb #844a39f3
+# %% ../nbs/library/convolutions.ipynb #afda44fe
+import functools
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
-from jax.extend import core
-from jax.extend.core.primitives import conv_general_dilated_p
 
-# %% ../nbs/library/convolutions.ipynb #ff39ded9
+from .jaxprs import equations
+
+# %% ../nbs/library/convolutions.ipynb #1d5591b0
+def _is_convolution(equation: Any) -> bool:
+    return bool(equation.primitive.name == "conv_general_dilated")
+
+
 def _fast_layout(rank: int) -> jax.lax.ConvDimensionNumbers:
     image = (0, rank - 1, *range(1, rank - 1))
     return jax.lax.ConvDimensionNumbers(image, (rank - 1, rank - 2, *range(rank - 2)), image)
@@ -30,7 +36,7 @@ def _rearranged(equation: Any) -> Any:
 
     @jax.jit
     def convolve(image: jax.Array, kernel: jax.Array) -> jax.Array:
-        result = conv_general_dilated_p.bind(
+        result = equation.primitive.bind(
             move(image, given.lhs_spec, fast.lhs_spec),
             move(kernel, given.rhs_spec, fast.rhs_spec),
             **equation.params | {"dimension_numbers": fast},
@@ -43,14 +49,16 @@ def _rearranged(equation: Any) -> Any:
 
 def _rewrite(node: Any) -> Any:
     """Rearrange every convolution in a program or a part of one. With none, return `node`."""
-    if isinstance(node, core.ClosedJaxpr):
-        jaxpr = _rewrite(node.jaxpr)
-        return node if jaxpr is node.jaxpr else core.ClosedJaxpr(jaxpr, node.consts)
+    from jax.extend import core
+
     if isinstance(node, core.Jaxpr):
-        equations = _rewrite(node.eqns)
-        return node if equations is node.eqns else node.replace(eqns=equations)
+        rewritten = _rewrite(node.eqns)
+        return node if rewritten is node.eqns else node.replace(eqns=rewritten)
+    if hasattr(node, "eqns"):  # Older JAX wraps a jaxpr, together with its constants.
+        jaxpr = _rewrite(node.jaxpr)
+        return node if jaxpr is node.jaxpr else node.replace(jaxpr=jaxpr)
     if isinstance(node, core.JaxprEqn):
-        if node.primitive is conv_general_dilated_p:
+        if _is_convolution(node):
             return _rearranged(node)
         values = list(node.params.values())
         new = _rewrite(values)
@@ -62,15 +70,37 @@ def _rewrite(node: Any) -> Any:
         return node if all(a is b for a, b in zip(parts, node, strict=True)) else type(node)(parts)
     return node
 
+# %% ../nbs/library/convolutions.ipynb #05053f5f
+def _call_rewritten(program: Any, arguments: Any) -> Any:
+    from jax.extend import core
+
+    # Under `jit`, a call that fails halfway leaves nothing in the caller's program.
+    return jax.jit(core.jaxpr_as_fun(_rewrite(program)), inline=True)(*jax.tree.leaves(arguments))
+
+
+@functools.cache
+def _warn_once(cause: str) -> None:
+    warnings.warn(
+        f"Convolutions could not be rearranged for JAX {jax.__version__} ({cause}). The results "
+        "are the same, but compiled loops may run them several times slower on the CPU.",
+        stacklevel=2,
+    )
+
 
 def fast_in_loops(step: Callable[..., Any]) -> Callable[..., Any]:
     """`step`, with convolutions that stay fast inside `scan` on the CPU. Elsewhere, just `step`."""
     if jax.default_backend() != "cpu":
         return step
+    plain = jax.jit(step, inline=True)  # It remembers its trace, so `step` runs only once.
 
-    def rewritten(*arguments: Any) -> Any:
-        program, result = jax.make_jaxpr(step, return_shape=True)(*arguments)
-        leaves = core.jaxpr_as_fun(_rewrite(program))(*jax.tree.leaves(arguments))
-        return jax.tree.unflatten(jax.tree.structure(result), leaves)
+    def fastest(*arguments: Any) -> Any:
+        program, result = jax.make_jaxpr(plain, return_shape=True)(*arguments)
+        try:
+            if any(map(_is_convolution, equations(program))):
+                leaves = _call_rewritten(program, arguments)
+                return jax.tree.unflatten(jax.tree.structure(result), leaves)
+        except Exception as error:
+            _warn_once(f"{error!r:.100}")
+        return plain(*arguments)
 
-    return rewritten
+    return fastest

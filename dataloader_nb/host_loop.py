@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['host_pass']
 
-# %% ../nbs/library/host_loop.ipynb #bb1e694e
+# %% ../nbs/library/host_loop.ipynb #788d97c6
 import copy
 import itertools
 from collections.abc import Generator, Iterator
@@ -18,13 +18,14 @@ import numpy as np
 from .arrays import is_numeric, narrow, spec_of
 from .bookmarks import Bookmark
 from .feeding import batches_ahead, rest_of_epoch
+from .jaxprs import input_flow
 from .pipeline import LoaderState, Pipeline
 from .prefetch import read_ahead
 from .sources.base import HostSource
 from .tree import Tree, describe, replace
 from .walking import walk
 
-# %% ../nbs/library/host_loop.ipynb #9b1c6af4
+# %% ../nbs/library/host_loop.ipynb #05a698b7
 @jax.jit
 def _transform(batch: Tree, pipeline: Pipeline, state: LoaderState, mask: Any) -> Tree:
     batch, state, mask = pipeline.transform(batch, state, mask)
@@ -35,17 +36,12 @@ class _HostTransforms:
     """A pipeline's transforms for host batches of one shape."""
 
     def __init__(self, pipeline: Pipeline, state: LoaderState, batch: Tree, mask: Any) -> None:
-        from jax.extend.core import Var  # Slow to import, and a plain loop never needs it.
-
         self.pipeline = pipeline
         blanks = jax.tree.map(lambda a: a if is_numeric(a) else np.zeros(a.shape, bool), batch)
         blanks = jax.tree.map(lambda a: jax.device_put(np.zeros(a.shape, a.dtype)), spec_of(blanks))
         self.blanks = jax.tree.leaves(blanks)
-        program = _transform.trace(blanks, pipeline, state, mask).jaxpr.jaxpr
-        fields = {variable: i for i, variable in enumerate(program.invars[: len(self.blanks)])}
-        operands = (v for equation in program.eqns for v in equation.invars if isinstance(v, Var))
-        self.used = {fields[variable] for variable in operands if variable in fields}
-        self.origins = [fields.get(v) if isinstance(v, Var) else None for v in program.outvars]
+        self.used, origins = input_flow(_transform.trace(blanks, pipeline, state, mask).jaxpr)
+        self.origins = [i if i in range(len(self.blanks)) else None for i in origins]
 
     def __call__(self, state: LoaderState, batch: Tree, mask: Any) -> Tree:
         given, structure = jax.tree.flatten(batch)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Update', 'step_of', 'one_step', 'next_batch', 'loop_body', 'scan_epoch']
 
-# %% ../nbs/library/loops.ipynb #6f532909
+# %% ../nbs/library/loops.ipynb #b9b7b706
 import itertools
 import warnings
 from collections.abc import Callable
@@ -18,6 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .arrays import narrow
+from .convolutions import fast_in_loops
 from .feeding import can_feed, feed_for_stacks, feed_one, joined, stack
 from .pipeline import LoaderState, Pipeline
 from .tree import Tree, as_partial, is_compiling, is_traced
@@ -75,10 +76,9 @@ def next_batch(
     work = joined(pipeline, read or feed_one(pipeline, state))
     return _prompt(pipeline, one_step(pipeline.fed, state, work))
 
-# %% ../nbs/library/loops.ipynb #8650dd7e
+# %% ../nbs/library/loops.ipynb #f8175b21
 def loop_body(pipeline: Pipeline, update: Update) -> Callable[[Tree, Tree], tuple[Tree, Tree]]:
     """A step of the pipeline and then `update`, as the body of a loop over `(state, carry)`."""
-    from dataloader_nb.convolutions import fast_in_loops  # Slow to import.
 
     def body(both: Tree, work: Tree) -> tuple[Tree, Tree]:
         batch, state, mask = pipeline.advance(both[0], work)

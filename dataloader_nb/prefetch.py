@@ -18,7 +18,7 @@ READING = "dataloader_nb: reading data"
 WAITING = "dataloader_nb: waiting for data"
 marks: list[Callable[[str], Any]] = [TraceAnnotation]  # The last is used; `profile` adds its own.
 
-# %% ../nbs/library/prefetch.ipynb #88c649a7
+# %% ../nbs/library/prefetch.ipynb #8625da6e
 def read_ahead(
     items: Iterator[Any], depth: int, deeper: Callable[[Any], int] | None = None
 ) -> Generator[Any, None, None]:
@@ -27,7 +27,7 @@ def read_ahead(
     `deeper(first_item)` may then ask the thread for a greater depth.
     The thread ends when the generator is exhausted, closed or dropped.
     """
-    end, wide = object(), jax.config.jax_enable_x64  # type: ignore[attr-defined]
+    end, wide = object(), jax.dtypes.canonicalize_dtype("float64") == "float64"
 
     def read() -> Any:
         # A new thread would not see the caller's `with jax.enable_x64(...)`.

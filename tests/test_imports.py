@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / "dataloader_nb"
 
 # A module imports from its own layer and those before it. docs/architecture.md draws them.
 LAYERS = [
-    "tree order arrays generator extras devices team prefetch convolutions compilations",
+    "tree order arrays generator extras devices team prefetch jaxprs convolutions compilations",
     "sources transforms backends",
     "pipeline shapes feeding loops walking host_loop pauses saving bookmarks loader rl",
     "train profiling report __init__",

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['ResampledSource']
 
-# %% ../../nbs/library/sources/resampled.ipynb #70507715
+# %% ../../nbs/library/sources/resampled.ipynb #776c7f88
 import inspect
 import pickle
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -17,11 +17,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..arrays import as_columns, narrow, own_copy
+from ..jaxprs import constants
 from ..order import as_key, is_key
 from .base import Source, is_shuffled
 from ..tree import Tree, as_partial, is_traced, pytree, static
 
-# %% ../../nbs/library/sources/resampled.ipynb #e8c7a855
+# %% ../../nbs/library/sources/resampled.ipynb #9c26ffd4
 _WORDS = np.zeros(2, np.uint32)
 _FIX = """Draw with jax.random, from the key that fn is given:
 
@@ -42,25 +43,15 @@ def _generator_states(fn: Any) -> bytes:
     return pickle.dumps([np.random.get_state(legacy=False), random.getstate(), named])
 
 
-def _constants(node: Any) -> Iterator[bytes]:
-    """Every number that is written into a program or its parts."""
-    from jax.extend.core import ClosedJaxpr, Literal  # Slow to import, and seldom needed.
-
-    if isinstance(node, ClosedJaxpr):
-        yield from (np.asarray(v).tobytes() for v in node.consts if not (is_traced(v) or is_key(v)))
-    elif isinstance(node, Literal):
-        yield np.asarray(node.val).tobytes()
-    for equation in getattr(node, "eqns", ()):
-        for part in jax.tree.leaves([equation.invars, equation.params]):
-            yield from _constants(part)
+def _numbers_in(program: Any) -> list[bytes]:
+    known = (value for value in constants(program) if not (is_traced(value) or is_key(value)))
+    return [np.asarray(value).tobytes() for value in known]
 
 
-def _ignores_its_key(program: Any) -> bool:
+def _ignores_its_key(fn: Any) -> bool:
     """Whether `vmap` over keys finds that the result is the same for all."""
-    from jax.extend.core import jaxpr_as_fun
-
     try:
-        jax.eval_shape(jax.vmap(jaxpr_as_fun(program), out_axes=None), _WORDS[None])
+        jax.eval_shape(jax.vmap(lambda words: fn(as_key(words)), out_axes=None), _WORDS[None])
     except (ValueError, NotImplementedError):  # Or the key reached something that `vmap` refuses.
         return False
     return True
@@ -76,13 +67,13 @@ def _check_draws(fn: Any) -> None:
             except TypeError as error:
                 error.add_note(f"fn(key) runs inside compiled code. {_FIX}")
                 raise
-    first, second = (list(_constants(program)) for program in programs)
+    first, second = map(_numbers_in, programs)
     if first != second or before != _generator_states(fn):
         raise ValueError(
             "fn draws from NumPy's or Python's generator. Compiling would freeze those numbers, "
             f"and every epoch would get the same. {_FIX}"
         )
-    if _ignores_its_key(programs[0]):
+    if _ignores_its_key(fn):
         raise ValueError(f"fn ignores its key, so every epoch would be the same. {_FIX}")
 
 # %% ../../nbs/library/sources/resampled.ipynb #371ed4e1

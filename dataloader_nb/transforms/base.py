@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['Transform', 'StatefulTransform', 'BatchTransform', 'DevicePutTransform']
 
-# %% ../../nbs/library/transforms/base.ipynb #d59404b3
+# %% ../../nbs/library/transforms/base.ipynb #c8c5f3c7
 from typing import Any, ClassVar
 
 import jax
-from jax.sharding import NamedSharding, Sharding, SingleDeviceSharding
+from jax.sharding import NamedSharding, Sharding
 
 from ..arrays import check_count
 from ..tree import Tree, pytree, static
@@ -41,7 +41,7 @@ class StatefulTransform(Transform):
         """The new memory, batch and mask. `words` are this step's key words."""
         raise NotImplementedError(f"{type(self).__name__} needs a `step` method.")
 
-# %% ../../nbs/library/transforms/base.ipynb #cb96bee2
+# %% ../../nbs/library/transforms/base.ipynb #258738c5
 @pytree
 class BatchTransform:
     """Group rows into batches of one shape. Five rows in twos:
@@ -84,8 +84,10 @@ class DevicePutTransform:
             except (RuntimeError, IndexError, ValueError):
                 raise ValueError(f"There is no device {device!r}, only {jax.devices()}.") from None
         if isinstance(device, jax.Device):
-            return SingleDeviceSharding(device)
-        if device is None or isinstance(device, NamedSharding | SingleDeviceSharding):
+            device = jax.sharding.make_single_device_sharding(device)
+        if device is None or isinstance(device, NamedSharding):
+            return device
+        if isinstance(device, Sharding) and device.num_devices == 1:
             return device
         raise TypeError(
             f"device must be a jax.Device, its name or a NamedSharding, not {device!r}."

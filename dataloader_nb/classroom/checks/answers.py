@@ -29,7 +29,7 @@ def whole_number(answer: Any) -> int:
     require(number(answer).is_integer(), "Give a whole number.")
     return int(answer)
 
-# %% ../../../nbs/library/classroom/checks/answers.ipynb #4885d4c8
+# %% ../../../nbs/library/classroom/checks/answers.ipynb #8c9334c8
 @contextmanager
 def explaining_jit() -> Iterator[None]:
     """Turn the usual errors of tracing into mistakes. It can decorate a checker."""
@@ -45,9 +45,11 @@ def explaining_jit() -> Iterator[None]:
             "`jnp.where` and `jnp.maximum` need none."
         ) from None
     except (TypeError, IndexError) as error:
+        slicing = "A slice cannot start or stop at a tracer. Reshape, and then index."
         advice = {
             "carry input": "A scan's carry must start with the shapes and dtypes it ends with.",
-            "Slice entries": "A slice cannot start or stop at a tracer. Reshape, and then index.",
+            "Slice entries": slicing,  # JAX words it in either way, by its version.
+            "static start/stop": slicing,
             "immutable": "JAX's arrays never change. `x.at[i].set(value)` makes a changed copy.",
         }
         for sign, mistake in advice.items():
