@@ -1,9 +1,23 @@
 import csv
 import json
+import pkgutil
 import shutil
 from pathlib import Path
 
 import pytest
+
+import dataloader_nb
+
+
+@pytest.fixture(scope="session", autouse=True)
+def deprecations_are_errors_in_other_processes():
+    """What pyproject.toml asks of this process, for commands and lessons. It takes no patterns."""
+    found = pkgutil.walk_packages(dataloader_nb.__path__, "dataloader_nb.")
+    modules = ["__main__", *(module.name for module in found)]
+    kinds = "DeprecationWarning", "FutureWarning"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONWARNINGS", ",".join(f"error::{k}:{m}" for k in kinds for m in modules))
+        yield
 
 
 @pytest.fixture

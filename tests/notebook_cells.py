@@ -29,6 +29,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+    parser.addoption("--may-skip", metavar="REGEX", help="the reasons that --no-skips lets pass")
     parser.addoption(
         "--jax-mode",
         action="append",
@@ -63,7 +64,9 @@ def hand_out_old_keys():
 def pytest_runtest_makereport(item):
     report = yield
     if report.skipped and item.config.getoption("--no-skips"):
-        report.outcome, report.longrepr = "failed", f"--no-skips: {report.longrepr}"
+        allowed, (_, _, reason) = item.config.getoption("--may-skip"), report.longrepr
+        if not (allowed and re.search(allowed, reason)):
+            report.outcome, report.longrepr = "failed", f"--no-skips: {reason}"
     return report
 
 

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import warnings
 
 import pytest
 
@@ -105,3 +106,12 @@ def test_the_bar_moves_and_ctrl_c_stops_an_epoch_that_would_take_an_hour():
         finally:
             process.kill()
     assert caught == "True" and 0 < int(steps) < 1_250_000 and history == "{'loss': []}\n"
+
+
+@pytest.mark.parametrize("module", ["dataloader_nb.loader", "__main__"])
+def test_a_deprecation_that_our_code_causes_fails_the_tests_here_and_in_other_processes(module):
+    warn = f"warnings.warn_explicit('old', DeprecationWarning, 'file', 1, module={module!r})"
+    run = subprocess.run([sys.executable, "-c", f"import warnings; {warn}"], capture_output=True)
+    assert run.returncode == 1 and b"DeprecationWarning: old" in run.stderr
+    with pytest.raises(DeprecationWarning):
+        warnings.warn_explicit("old", DeprecationWarning, "file", 1, module="dataloader_nb.loader")

@@ -22,7 +22,7 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-          cache-dependency-path: settings.ini
+          cache-dependency-path: locks/*.txt
       - uses: quarto-dev/quarto-actions/setup@v2
         with:
           version: 1.9.38
