@@ -1,4 +1,5 @@
 from .backends.registry import DataloaderBackends, get_backend_compatibilities
+from .compat import keep_old_paths as _keep_old_paths
 from .generator import Generator, manual_seed
 from .loader import DataLoader
 from .profiling import profile
@@ -31,3 +32,5 @@ __all__ = [
     "profile",
     "single_train_step",
 ]
+
+_keep_old_paths()

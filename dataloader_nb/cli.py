@@ -19,12 +19,12 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from . import commands
-from .classroom.grading import feedback_folder, grade
+from .classroom.grader.grading import feedback_folder, grade
+from .classroom.grader.running import Limits
 from .classroom.handouts import write_lessons
-from .classroom.running import Limits
+from .commands.flags import count, seed
 from .extras import require
-from .flags import count, seed
-from .profiling import profile
+from .profiling.recording import profile
 from .sources.samples import ReadError
 
 # %% ../nbs/library/cli.ipynb #61dd2988
@@ -92,7 +92,7 @@ def _add_grade(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=count, metavar="N", help="notebooks at a time; default: one for each core")
     add("--seed", type=seed, default=0, metavar="N", help="of the checks' inputs; default: 0")
 
-# %% ../nbs/library/cli.ipynb #83d428d8
+# %% ../nbs/library/cli.ipynb #d715ab54
 def _train(arguments: argparse.Namespace) -> None:
     os.environ.setdefault("MPLBACKEND", "agg")  # Pictures go to files, with or without a screen.
     out = arguments.out
@@ -114,6 +114,8 @@ def _train(arguments: argparse.Namespace) -> None:
 def _add_runs(parser: argparse.ArgumentParser) -> None:
     runs = parser.add_subparsers(required=True)
     for found in pkgutil.iter_modules(commands.__path__):
+        if found.name == "flags":  # What the commands share.
+            continue
         command = importlib.import_module(f"{commands.__name__}.{found.name}")
         run = runs.add_parser(found.name, help=command.run.__doc__, description=command.run.__doc__)
         command.add_arguments(run)

@@ -36,9 +36,9 @@ def grade_copy(tmp_path):
     The row's notes are empty only if the notebook ran to its end, and no cell raised.
     """
     pytest.importorskip("otter")
-    from dataloader_nb.classroom.grading import grade
+    from dataloader_nb.classroom.grader.grading import grade
+    from dataloader_nb.classroom.grader.running import Limits
     from dataloader_nb.classroom.handouts import copy_of
-    from dataloader_nb.classroom.running import Limits
 
     def hand_in(lesson, solutions):
         if lesson.name.startswith("11_"):

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from dataloader_nb.classroom.grading import grade
-from dataloader_nb.classroom.running import Limits
+from dataloader_nb.classroom.grader.grading import grade
+from dataloader_nb.classroom.grader.running import Limits
 
 pytest.importorskip("otter")
 psutil = pytest.importorskip("psutil")

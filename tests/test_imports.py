@@ -12,10 +12,10 @@ LAYERS = [
     "tree order arrays generator extras devices team prefetch jaxprs convolutions compilations",
     "sources transforms backends",
     "pipeline shapes feeding loops walking host_loop pauses saving bookmarks loader rl",
-    "train profiling report __init__",
+    "train profiling compat __init__",
     "datasets",
     "examples classroom",
-    "commands flags cli",
+    "commands cli",
 ]
 LAYER_OF = {part: number for number, layer in enumerate(LAYERS) for part in layer.split()}
 SYNTAX = {

@@ -24,9 +24,9 @@ PARTS = {
     "Sources": ["sources/base", "sources/array", "sources/*", "rl"],
     "Transforms": ["transforms/base", "transforms/*"],
     "Backends": ["backends/base", "backends/*"],
-    "Datasets": ["datasets/images", "datasets/series", "datasets/*"],
+    "Datasets": ["datasets/images", "datasets/series/reading", "datasets/*"],
     "Training": ["train/state", "train/step", "train/epochs", "train/fit", "train/*"],
-    "The command": ["cli", "flags", "commands/*"],
+    "The command": ["cli", "commands/*"],
     "The classroom": ["classroom/*"],
     "Supporting pieces": ["*"],
 }

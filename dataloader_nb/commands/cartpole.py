@@ -13,7 +13,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from ..flags import count, save_figures
+from .flags import count, save_figures
 from ..team import holding_ctrl_c
 from ..train.checkpoints import CheckpointError, CheckpointFolder
 from ..train.history import progress_bar

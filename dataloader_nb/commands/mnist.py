@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from .. import evaluate
+from .flags import count, save_figures
 from ..datasets import MNISTDataset
-from ..flags import count, save_figures
 from ..tree import Tree
 
 # %% ../../nbs/library/commands/mnist.ipynb #1d18ac0a

@@ -12,7 +12,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from ..flags import count, save_figures
+from .flags import count, save_figures
 
 # %% ../../nbs/library/commands/pinn.ipynb #e1b49c97
 # Named here as well, so that `--help` need not import the example and its optimizer.

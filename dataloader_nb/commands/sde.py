@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..flags import count, save_figures
+from .flags import count, save_figures
 
 # %% ../../nbs/library/commands/sde.ipynb #814cbc1d
 def add_arguments(parser: ArgumentParser) -> None:

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from .. import DataLoader, evaluate
+from .flags import count, save_figures
 from ..datasets import japanese_vowels
-from ..flags import count, save_figures
 from ..order import key_words, permute
 from ..sources import RaggedSource, SequenceStore
 from ..transforms import BatchTransform

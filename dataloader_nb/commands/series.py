@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..flags import count, save_figures
+from .flags import count, save_figures
 from ..sources import WindowSource, split_by_time
 
 # %% ../../nbs/library/commands/series.ipynb #614e4b94

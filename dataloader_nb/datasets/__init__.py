@@ -14,7 +14,7 @@ from dataloader_nb.datasets.sequences import (
     japanese_vowels,
     sample_series,
 )
-from dataloader_nb.datasets.series import Series, read_series
+from dataloader_nb.datasets.series.reading import Series, read_series
 
 __all__ = [
     "CIFAR10Dataset",

@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['MAX_ARCHIVE_BYTES', 'MAX_MEMBERS', 'cifar_records', 'map_bytes', 'map_members']
 
-# %% ../../nbs/library/datasets/cifar.ipynb #41ea0ca1
+# %% ../../nbs/library/datasets/cifar.ipynb #7139c3f0
+import itertools
 import tarfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,30 +45,37 @@ def map_bytes(path: Path) -> NDArray[np.uint8]:
     """A whole file, memory-mapped and read-only."""
     return np.asarray(np.memmap(path, mode="r")) if path.stat().st_size else np.empty(0, np.uint8)
 
-# %% ../../nbs/library/datasets/cifar.ipynb #cf16371d
+# %% ../../nbs/library/datasets/cifar.ipynb #e88ec7e6
 MAX_ARCHIVE_BYTES = 2**30  # CIFAR-10 unpacks to 184 MB
 MAX_MEMBERS = 1000
 
 
+class _Member(tarfile.TarInfo):
+    """Refuses a huge extended header, over which `tarfile` hangs before Python 3.11.10."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        member = super().frombuf(buf, encoding, errors)
+        if not (member.isreg() or member.isdir()) and member.size > 2**13:
+            raise ValueError(f"a header of {member.size:,} bytes")
+        return member
+
+
 def map_members(archive: Path, names: Sequence[str], unpack_to: Path) -> list[NDArray[np.uint8]]:
     """Memory-map the members of a tar archive that have these file names, in any folder."""
-    rest, found = map_bytes(unpack(archive, unpack_to, MAX_ARCHIVE_BYTES)), {}
-    for _ in range(MAX_MEMBERS + 1):
-        header, rest = rest[:512].tobytes(), rest[512:]
-        if not any(header):
-            break
-        try:
-            member = tarfile.TarInfo.frombuf(header, "utf-8", "replace")
-        except tarfile.HeaderError as error:
-            raise ValueError(f"{archive} is not a whole tar archive ({error}).") from None
-        size = 0 if member.isdir() else member.size
-        if not 0 <= size <= len(rest):
-            raise ValueError(f"{archive} is cut short inside {member.name}. Fetch it again.")
-        if member.type in (tarfile.REGTYPE, tarfile.AREGTYPE):
-            found[PurePosixPath(member.name).name] = rest[:size]
-        rest = rest[size + -size % 512 :]
-    else:
+    path = unpack(archive, unpack_to, MAX_ARCHIVE_BYTES)
+    try:
+        with tarfile.open(path, "r:", tarinfo=_Member) as tar:
+            members = list(itertools.islice(tar, MAX_MEMBERS + 1))
+    # A header may claim any size, and `tarfile` goes by it.
+    except (tarfile.TarError, ValueError, OverflowError, MemoryError, OSError) as error:
+        raise ValueError(
+            f"{archive} is not a whole tar archive ({error}). Fetch it again."
+        ) from None
+    if len(members) > MAX_MEMBERS:
         raise ValueError(f"{archive} has more than the limit of {MAX_MEMBERS:,} members.")
-    if absent := [name for name in names if name not in found]:
+    files = {PurePosixPath(m.name).name: m for m in members if m.isreg() and not m.issparse()}
+    if absent := [name for name in names if name not in files or files[name].size < 0]:
         raise ValueError(f"{archive} has no file {absent[0]}. Is it this set's binary version?")
-    return [found[name] for name in names]
+    data = map_bytes(path)
+    return [data[files[name].offset_data :][: files[name].size] for name in names]

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .download import cache_folder, download
-from .series import Series, read_series
+from .series.reading import Series, read_series
 from ..sources import DiskSource, WindowSource, split_by_time
 
 # %% ../../nbs/library/datasets/sequences.ipynb #962ff2c6

@@ -1,0 +1,2 @@
+from .recording import Profile as Profile
+from .recording import profile as profile
