@@ -28,7 +28,7 @@ def cost(title, train):
 
 
 def mnist(epochs=90):
-    weights = training.random_weights((784, 128), (128,), (128, 10), (10,))
+    weights = training.random_weights(*training.SHAPES["mlp"])
     state = TrainState.create(training.mlp, optax.adam(1e-4), weights)
     loader = DataLoader(full_mnist(), batch_size=128, shuffle=True)
     arguments = state, loader, training.losses, epochs

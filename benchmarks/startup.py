@@ -3,11 +3,16 @@
 import subprocess
 import sys
 
-from benchmarks.timing import table
+from benchmarks.timing import ratio, table
 
 READY = "import jax, numpy as np; x = np.ones((60_000, 28, 28, 1), np.uint8)"
 OURS = "from dataloader_nb import DataLoader; loader = DataLoader(x, 'jax', 128, True); "
 SAMPLE = "from dataloader_nb.datasets import MNISTDataset; x = MNISTDataset('train', sample=True); "
+WIDE = (
+    "import jax, numpy as np; from dataloader_nb import DataLoader; "
+    "columns = {f'column {n}': np.ones(5000, np.float32) for n in range(600)}; "
+    "loader = DataLoader(columns, batch_size=128, shuffle=True); state = loader.init_state()"
+)
 # JAX's own import is timed apart: it varies by more than all the rest takes.
 PROGRAMS = {
     "import jax": ("pass", "import jax"),
@@ -17,6 +22,8 @@ PROGRAMS = {
     "of iterate": (READY, OURS + "np.array(next(loader.iterate(loader.init_state()))[0])"),
     "of next": (READY, OURS + "np.array(loader.next(loader.init_state())[0])"),
     "floor: a jitted gather": (READY, "np.array(jax.jit(lambda x, i: x[i])(x, np.arange(128)))"),
+    "600 columns, iterate": (WIDE, "jax.block_until_ready(next(loader.iterate(state)))"),
+    "600 columns, next": (WIDE, "jax.block_until_ready(loader.next(state))"),
 }
 
 
@@ -31,4 +38,4 @@ if __name__ == "__main__":
     for _ in range(6):
         for name, program in PROGRAMS.items():
             seconds[name].append(seconds_of(*program))
-    table("To the first batch", seconds)
+    ratio(table("To the first batch", seconds), "600 columns, iterate", "600 columns, next")

@@ -1,5 +1,8 @@
 """One epoch of `fit` on MNIST, against a bare scan and against one `jit` call per step."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,6 +13,10 @@ from dataloader_nb import DataLoader, TrainState, fit
 from dataloader_nb.compilations import record_compilations
 
 KEY, BATCH, OPTIMIZER = jax.random.key(0), 128, optax.adam(1e-3)
+SHAPES = {
+    "mlp": [(784, 128), (128,), (128, 10), (10,)],
+    "cnn": [(3, 3, 1, 16), (3, 3, 16, 32), (7 * 7 * 32, 10)],
+}
 
 
 def random_weights(*shapes):
@@ -78,10 +85,27 @@ def check_equally_trained(network, runs, data):
     np.testing.assert_allclose(final, final[0], rtol=0.2)
 
 
+def copies_alive(shape=(784, 2000), epochs=3):
+    """The most copies of the parameters and Adam's two moments seen alive, looking every 2 ms."""
+    weights = random_weights(shape, shape[1:], (shape[1], 10), (10,))
+    state = TrainState.create(mlp, OPTIMIZER, weights)
+    del weights
+    data = jax.tree.map(lambda column: column[:12_800], full_mnist())
+    loader, most = DataLoader(data, batch_size=BATCH, shuffle=True), 0
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(fit, state, loader, losses, epochs, progress=False)
+        while not running.done():
+            most = max(most, sum(array.shape == shape for array in jax.live_arrays()))
+            time.sleep(0.002)
+        running.result()
+    print(f"\n## Copies of the state alive during `fit`, the caller's included: {most / 3:.1f}")
+
+
 def main():
+    copies_alive()
     data = full_mnist()
     loader = DataLoader(data, batch_size=BATCH, shuffle=True)
-    weights = random_weights((784, 128), (128,), (128, 10), (10,))
+    weights = random_weights(*SHAPES["mlp"])
     runs = contestants(mlp, weights, loader)
     seconds = race("One epoch, 784-128-10 network, 60,000 images", runs)
     ratio(seconds, "fit", "bare scan over ready batches")
@@ -94,7 +118,7 @@ def main():
     print(f"- compilations in epochs 2 to 5: {counts[-1] - counts[0]}")
 
     data = jax.tree.map(lambda column: column[:12_800], data)
-    weights = random_weights((3, 3, 1, 16), (3, 3, 16, 32), (7 * 7 * 32, 10))
+    weights = random_weights(*SHAPES["cnn"])
     runs = contestants(cnn, weights, DataLoader(data, batch_size=BATCH, shuffle=True))
     seconds = race("One epoch, two convolutions, 12,800 images", runs, rounds=5)
     for name in ("fit", "scan_epoch", "bare scan over ready batches"):

@@ -5,7 +5,7 @@ from .loader import DataLoader
 from .profiling import profile
 from .sources.array import ArrayDataset, Dataset
 from .train.checkpoints import CheckpointError
-from .train.epochs import evaluate
+from .train.evaluate import evaluate
 from .train.fit import fit
 from .train.history import TrainingDiverged, TrainingInterrupted
 from .train.resume import load_model

@@ -155,9 +155,12 @@ def spec_of(tree: Tree) -> Tree:
         tree,
     )
 
-# %% ../nbs/library/arrays.ipynb #b57212b5
+# %% ../nbs/library/arrays.ipynb #6f8864ad
 def pad(batch: Tree, size: int) -> tuple[Tree, Any]:
     """Fill a host batch up to `size` rows with repeats of its rows. Returns it and its mask."""
+    leaves = jax.tree.leaves(batch)
+    if leaves and all(type(leaf) is np.ndarray and leaf.shape[:1] == (size,) for leaf in leaves):
+        return batch, np.ones(size, bool)  # All batches but the last.
     batch = as_columns(batch)
     count, slots = len(jax.tree.leaves(batch)[0]), np.arange(size)
     if count > size:

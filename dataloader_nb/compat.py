@@ -5,19 +5,27 @@
 # %% auto #0
 __all__ = ['MOVED', 'keep_old_paths']
 
-# %% ../nbs/library/compat.ipynb #bb295aad
+# %% ../nbs/library/compat.ipynb #b6815faf
 import importlib
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# %% ../nbs/library/compat.ipynb #a87219c2
+from . import order
+from .samplers import Sampler, Schedule, Sequential, Shuffled, Stream
+from .tree import pytree
+
+# %% ../nbs/library/compat.ipynb #70f97db3
 _SERIES = "cells", "columns", "dates", "layout", "numbers", "timeline"
 _GRADER = "archives", "grading", "marking", "running", "submissions"
 MOVED = {
+    "convolutions": "runtime.cpu_convolutions",
     "flags": "commands.flags",
     "report": "profiling.report",
+    "saving": "runtime.serialization",
+    "shapes": "runtime.summary",
+    "train.epochs": "train.evaluate",
     **{f"datasets.{name}": f"datasets.series.{name}" for name in _SERIES},
     **{f"classroom.{name}": f"classroom.grader.{name}" for name in _GRADER},
 }
@@ -38,10 +46,27 @@ class _MovedModules:
         new = MOVED[placeholder.__name__.partition(".")[2]]
         sys.modules[placeholder.__name__] = importlib.import_module(f"dataloader_nb.{new}")
 
+# %% ../nbs/library/compat.ipynb #34885e6e
+@pytree
+class _ScheduleByLength(Schedule):
+    def __init__(
+        self,
+        length: int | None,
+        batch_size: int,
+        drop_last: bool = False,
+        shuffle: bool = False,
+        slots: range | None = None,
+    ) -> None:
+        sampler: Sampler = Stream(shuffle)
+        if length is not None:
+            sampler = Shuffled(length) if shuffle else Sequential(length)
+        super().__init__(sampler, batch_size, drop_last, slots)
+
 
 def keep_old_paths() -> None:
     """Make the old paths work. The package calls this as it is imported."""
     sys.meta_path.append(_MovedModules())
+    vars(order)["Schedule"] = _ScheduleByLength
     # These came with `import dataloader_nb`, so a program may use them without importing them.
-    for name in ("report",):
+    for name in ("report", "train.epochs"):
         importlib.import_module(f"dataloader_nb.{name}")

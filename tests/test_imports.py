@@ -8,10 +8,14 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "dataloader_nb"
 
 # A module imports from its own layer and those before it. docs/architecture.md draws them.
+# A name stands for a module or a whole folder; the longest that fits decides.
 LAYERS = [
-    "tree order arrays generator extras devices team prefetch jaxprs convolutions compilations",
+    "tree order samplers arrays generator extras devices compilations",
+    "runtime.jaxprs runtime.cpu_convolutions runtime.prefetch",
     "sources transforms backends",
-    "pipeline shapes feeding loops walking host_loop pauses saving bookmarks loader rl",
+    "runtime.readers runtime.host_readers runtime.stages",
+    "pipeline loops",
+    "runtime loader rl",
     "train profiling compat __init__",
     "datasets",
     "examples classroom",
@@ -54,12 +58,16 @@ IMPORTS = {
 }
 
 
+def part_of(module):
+    return module if module in LAYER_OF else module.partition(".")[0]
+
+
 def layer(module):
-    return LAYER_OF[module.partition(".")[0]]
+    return LAYER_OF[part_of(module)]
 
 
 def test_every_module_has_a_layer():
-    assert {module.partition(".")[0] for module in SYNTAX} == set(LAYER_OF)
+    assert set(map(part_of, SYNTAX)) == set(LAYER_OF)
 
 
 def test_no_module_imports_from_a_later_layer():
@@ -70,6 +78,16 @@ def test_no_module_imports_from_a_later_layer():
 def test_datasets_know_nothing_of_loaders_or_training():
     used = {b for a in IMPORTS if a.startswith("datasets.") for b in IMPORTS[a]}
     assert {layer(module) for module in used} <= {0, LAYER_OF["sources"], LAYER_OF["datasets"]}
+
+
+def test_the_core_has_no_threads_and_only_training_knows_of_signals_and_processes():
+    def packages(module):
+        return {part for name in imported_names(module) for part in name.split(".")}
+
+    for module in ("order", "samplers", "pipeline", "loops", "loader"):
+        assert not packages(module) & {"threading", "concurrent", "multiprocessing", "time"}
+    for module in (module for module in SYNTAX if layer(module) < LAYER_OF["train"]):
+        assert not packages(module) & {"signal", "multihost_utils"}, module
 
 
 def test_no_imports_form_a_circle():

@@ -20,12 +20,14 @@ NBS = ROOT / "nbs"
 
 # The library's parts, in reading order. A chapter goes where it first matches.
 PARTS = {
-    "The loader": ["order", "pipeline", "loops", "host_loop", "loader"],
+    "The core": ["order", "samplers", "pipeline", "loops", "loader"],
+    "The runtime": ["runtime/readers", "runtime/host_readers", "runtime/chunks", "runtime/*"],
     "Sources": ["sources/base", "sources/array", "sources/*", "rl"],
     "Transforms": ["transforms/base", "transforms/*"],
     "Backends": ["backends/base", "backends/*"],
     "Datasets": ["datasets/images", "datasets/series/reading", "datasets/*"],
-    "Training": ["train/state", "train/step", "train/epochs", "train/fit", "train/*"],
+    "Training": ["train/state", "train/step", "train/run", "train/loop", "train/fit", "train/*"],
+    "Profiling": ["profiling/*"],
     "The command": ["cli", "commands/*"],
     "The classroom": ["classroom/*"],
     "Supporting pieces": ["*"],

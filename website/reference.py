@@ -8,17 +8,22 @@ import textwrap
 from collections.abc import Iterator
 from functools import cached_property
 from types import ModuleType
-from typing import Any
+from typing import Any, get_origin
+
+from dataloader_nb import order
 
 PACKAGE = "dataloader_nb"
+# Python forgets these names in a signature. Each comes before any that is a part of it.
+ALIASES = {name: getattr(order, name) for name in ("Key", "Counter", "Words", "Rows", "Mask")}
 TITLES = {PACKAGE: "The loader and training", f"{PACKAGE}.rl": "Reinforcement learning"}
 SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.M)
 
 
 def public_modules() -> list[ModuleType]:
-    """The package, each subpackage that has an `__all__`, and `rl`."""
+    """The package, each subpackage that has an `__all__`, `samplers` and `rl`."""
     found = pkgutil.iter_modules(importlib.import_module(PACKAGE).__path__, f"{PACKAGE}.")
-    names = [PACKAGE, *(module.name for module in found if module.ispkg), f"{PACKAGE}.rl"]
+    names = [PACKAGE, *(module.name for module in found if module.ispkg)]
+    names += [f"{PACKAGE}.samplers", f"{PACKAGE}.rl"]
     return [module for module in map(importlib.import_module, names) if hasattr(module, "__all__")]
 
 
@@ -28,6 +33,9 @@ def reference_page(module: ModuleType, chapters: dict[str, str]) -> str:
     title = TITLES.get(module.__name__, module.__name__.rpartition(".")[2].capitalize())
     parts = [f"# {title}", f"> `{module.__name__}`"]
     for name, value in (values | returned_types(module)).items():
+        if get_origin(value):  # A name for a type, such as `Ordering`.
+            parts += [f"## {name} {{#{name}}}", f"```python\n{name}{annotation(' = ', value)}\n```"]
+            continue
         parts += [f"## {name} {{#{name}}}", signature(name, value)]
         parts.append(docstring(value))
         for base in filter(docstring, lineage(value)[1:]):
@@ -103,6 +111,9 @@ def annotation(sign: str, hint: Any) -> str:
     if hint in (Any, inspect.Signature.empty):
         return ""
     text = hint if isinstance(hint, str) else inspect.formatannotation(hint)
+    for name, alias in ALIASES.items():
+        text = text.replace(inspect.formatannotation(alias | None), f"{name} | None")
+        text = text.replace(inspect.formatannotation(alias), name)
     text = re.sub(r"(\w+\.)+(?=\w)", "", text)
     return sign + re.sub(r"ndarray\[tuple\[Any, \.\.\.\], dtype\[\w+\]\]", "ndarray", text)
 

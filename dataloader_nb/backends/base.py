@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batches', 'KNOWN_STREAMS', 'Backend', 'DatasetSource', 'StreamSource']
 
-# %% ../../nbs/library/backends/base.ipynb #a93f7388
+# %% ../../nbs/library/backends/base.ipynb #a6805666
 import itertools
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -15,7 +15,8 @@ import numpy as np
 
 from ..arrays import check_count
 from ..extras import is_instance
-from ..order import Schedule, fold
+from ..order import fold
+from ..samplers import Ordering, Schedule, Stream
 from ..sources.base import HostSource
 from ..sources.samples import Collate, ReadError, collate, snapshot
 from ..tree import Tree, pytree, static
@@ -60,7 +61,7 @@ def _unmasked(batches: Batches) -> Batches:
         for batch in batches:
             yield batch, None
 
-# %% ../../nbs/library/backends/base.ipynb #15793cd6
+# %% ../../nbs/library/backends/base.ipynb #bbe7c21d
 @pytree
 class DatasetSource(HostSource):
     """The rows of an indexable dataset, read by a backend."""
@@ -68,7 +69,7 @@ class DatasetSource(HostSource):
     length: int = static()
     reader: Callable[[Any], Tree] = static()
     backend: Backend = static()
-    ordering: str = static()
+    ordering: Ordering = static()
     prefetch_size: int | None = static()
 
     def __len__(self) -> int:
@@ -81,7 +82,7 @@ class DatasetSource(HostSource):
         rows = schedule.valid_rows(words, epoch, steps)
         return _unmasked(self.backend.batches(self.reader, rows, _seed(words, epoch)))
 
-# %% ../../nbs/library/backends/base.ipynb #ee52b8d4
+# %% ../../nbs/library/backends/base.ipynb #3d5cd4d5
 @pytree
 class StreamSource(HostSource):
     """The rows of an iterable that starts again on each pass."""
@@ -97,7 +98,7 @@ class StreamSource(HostSource):
         return len(self.dataset)
 
     def schedule(self, batch_size: int, drop_last: bool) -> Schedule:
-        return Schedule(None, batch_size, drop_last, self.shuffle_buffer > 0)
+        return Schedule(Stream(shuffled=self.shuffle_buffer > 0), batch_size, drop_last)
 
     def batches(self, schedule: Schedule, words: Any, epoch: int, steps: range) -> Batches:
         batches = self.backend.stream(self, schedule, _seed(words, epoch))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PyTorchBackend']
 
-# %% ../../nbs/library/backends/pytorch.ipynb #fafddf88
+# %% ../../nbs/library/backends/pytorch.ipynb #fe495e4d
 import itertools
 import os
 import pickle
@@ -21,7 +21,7 @@ import numpy as np
 
 from .base import Backend, Batches, StreamSource
 from ..extras import require
-from ..order import Schedule
+from ..samplers import Schedule
 from ..sources.samples import ReadError
 from ..tree import Tree
 

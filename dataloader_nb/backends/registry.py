@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DataloaderBackends', 'get_backend_compatibilities', 'stages_for']
 
-# %% ../../nbs/library/backends/registry.ipynb #0a921def
+# %% ../../nbs/library/backends/registry.ipynb #4a6b46d6
 import contextlib
 import inspect
 import os
@@ -19,6 +19,7 @@ from .huggingface import HuggingFaceReader
 from .pytorch import PyTorchBackend
 from .tensorflow import TensorFlowBackend
 from ..extras import is_instance
+from ..samplers import Ordering
 from ..sources.array import ArraySource, Dataset
 from ..sources.samples import Collate, SampleReader
 from ..transforms.base import BatchTransform
@@ -88,7 +89,7 @@ def _make_backend(name: str, options: dict[str, Any]) -> Backend:
         )
     return kind(**options)
 
-# %% ../../nbs/library/backends/registry.ipynb #ee480a27
+# %% ../../nbs/library/backends/registry.ipynb #363672c4
 _ARRAYS = (
     "numpy.ndarray",
     "jax.Array",
@@ -174,7 +175,7 @@ def stages_for(
             raise TypeError(f'This backend cannot read a {name}. Use backend="jax".')
         return [StreamSource(dataset, collate_fn, backend, buffer, prefetch_size), batching]
 
-    ordering = "shuffle" if shuffle else "sequential"
+    ordering: Ordering = "shuffle" if shuffle else "sequential"
     reader: Callable[[Any], Tree]
     if arrays is not None:
         source = ArraySource(arrays, ordering, prefetch_size=prefetch_size)

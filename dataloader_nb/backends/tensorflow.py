@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['TensorFlowBackend']
 
-# %% ../../nbs/library/backends/tensorflow.ipynb #99434081
+# %% ../../nbs/library/backends/tensorflow.ipynb #61fd405d
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from .base import Backend, Batches, StreamSource
 from ..extras import require
-from ..order import Schedule
+from ..samplers import Schedule
 from ..sources.samples import snapshot
 from ..tree import Tree
 

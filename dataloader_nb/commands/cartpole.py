@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['add_arguments', 'run']
 
-# %% ../../nbs/library/commands/cartpole.ipynb #f1469f52
+# %% ../../nbs/library/commands/cartpole.ipynb #ff73edf3
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,13 @@ import jax
 import numpy as np
 
 from .flags import count, save_figures
-from ..team import holding_ctrl_c
 from ..train.checkpoints import CheckpointError, CheckpointFolder
 from ..train.history import progress_bar
+from ..train.interrupts import defer_interrupt
 from ..train.state import TrainState
 from ..tree import Tree
 
-# %% ../../nbs/library/commands/cartpole.ipynb #fdd3dd7a
+# %% ../../nbs/library/commands/cartpole.ipynb #341cca53
 def add_arguments(parser: ArgumentParser) -> None:
     """The command's own flags."""
     about = "of acting and then learning, each 128 steps in 32 environments; default: 50"
@@ -50,7 +50,7 @@ def _train_and_save(rounds: int, seed: int, path: Path) -> tuple[TrainState, Any
             while more := min(10, rounds - len(done)):
                 (state, position), ends = cartpole.run_rounds(loader, (state, position), more)
                 done = np.concatenate([done, ends])
-                with holding_ctrl_c():
+                with defer_interrupt():
                     folder.save(arrays() | {"done": done}, run)
                 bar.update(more)
     return state, np.concatenate(done)

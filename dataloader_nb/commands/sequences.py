@@ -58,7 +58,7 @@ def _is_real(array: Any) -> bool:
     # The extremes are NaN if any value is, and finding them copies nothing.
     return bool(array.dtype.kind != "c" and np.isfinite([array.min(), array.max()]).all())
 
-# %% ../../nbs/library/commands/sequences.ipynb #e803420a
+# %% ../../nbs/library/commands/sequences.ipynb #b4a87bc4
 def _plot(state: Any, source: RaggedSource, truth: Any, classes: int | None) -> Any:
     """One test sequence's targets, and the model's predictions along it."""
     import matplotlib.pyplot as plt
@@ -112,7 +112,7 @@ def run(arguments: Namespace, **fit_options: Any) -> dict[str, Any]:
     else:
         store, classes = _open(arguments.data, arguments.amounts)
         data, origin, noise, size = (store,), str(arguments.data), 0, len(store)
-        held_out = permute(key_words(0), np.arange(size), size) < -(-size // 10)
+        held_out = np.asarray(permute(key_words(0), np.arange(size), size)) < -(-size // 10)
     source, test = (
         RaggedSource(*data, steps=settings["steps"], select=s) for s in (~held_out, held_out)
     )

@@ -6,7 +6,7 @@
 __all__ = ['Folder', 'Fields', 'Parts', 'Locate', 'ImageDataset', 'MNISTDataset', 'FashionMNISTDataset', 'KMNISTDataset',
            'CIFAR10Dataset', 'CIFAR100Dataset']
 
-# %% ../../nbs/library/datasets/images.ipynb #65f69c1e
+# %% ../../nbs/library/datasets/images.ipynb #3118d3cb
 import os
 import re
 from bisect import bisect_right
@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from .cifar import cifar_records, map_bytes, map_members
 from .download import cache_folder, download
 from .idx import map_idx, read_idx
+from ..samplers import Ordering
 from ..sources import DiskSource
 
 Folder = str | os.PathLike[str] | None
@@ -43,7 +44,7 @@ def _find(name: str, folder: Path, subfolders: list[str]) -> Path:
     seen = ", ".join(sorted(f.name for f in folder.iterdir())[:8]) or "nothing"
     raise FileNotFoundError(f"{folder} has no {name}, under any usual spelling. It holds {seen}.")
 
-# %% ../../nbs/library/datasets/images.ipynb #777f82e2
+# %% ../../nbs/library/datasets/images.ipynb #9ebe8348
 class ImageDataset:
     """One split of a published set, in memory.
 
@@ -107,7 +108,7 @@ class ImageDataset:
         *,
         data_dir: Folder = None,
         sample: bool = False,
-        ordering: str = "shuffle",
+        ordering: Ordering = "shuffle",
         prefetch_size: int = 64,
     ) -> DiskSource:
         """The same rows as a `DiskSource`, which reads each image from a memory-mapped file."""

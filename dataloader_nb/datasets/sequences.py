@@ -6,7 +6,7 @@
 __all__ = ['SERIES_MIRRORS', 'sample_series', 'japanese_vowels', 'SeriesDataset', 'SunspotsDataset',
            'DailyMinTemperaturesDataset']
 
-# %% ../../nbs/library/datasets/sequences.ipynb #5bd6956f
+# %% ../../nbs/library/datasets/sequences.ipynb #d60fe7d7
 import gzip
 import os
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from .download import cache_folder, download
 from .series.reading import Series, read_series
+from ..samplers import Ordering
 from ..sources import DiskSource, WindowSource, split_by_time
 
 # %% ../../nbs/library/datasets/sequences.ipynb #962ff2c6
@@ -42,7 +43,7 @@ def japanese_vowels(split: str = "train") -> tuple[list[Any], Any]:
     utterances = [np.loadtxt(line[:-1], np.float32, delimiter=",").T for line in lines]
     return utterances, np.array([int(line[-1]) - 1 for line in lines], np.int32)
 
-# %% ../../nbs/library/datasets/sequences.ipynb #1d9b4989
+# %% ../../nbs/library/datasets/sequences.ipynb #d2a53591
 SERIES_MIRRORS = ["https://raw.githubusercontent.com/jbrownlee/Datasets/master/"]
 
 
@@ -98,7 +99,7 @@ class SeriesDataset:
 
     @classmethod
     def make_disk_source(
-        cls, *, ordering: str = "shuffle", prefetch_size: int = 64, **settings: Any
+        cls, *, ordering: Ordering = "shuffle", prefetch_size: int = 64, **settings: Any
     ) -> DiskSource:
         """The same rows as a `DiskSource`. `settings` are the class's own."""
         rows = cls(**settings)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Profile', 'profile']
 
-# %% ../../nbs/library/profiling/recording.ipynb #30a63546
+# %% ../../nbs/library/profiling/recording.ipynb #72984dc0
 import gzip
 import heapq
 import itertools
@@ -26,11 +26,11 @@ from typing import Any
 
 import jax
 
-from .. import prefetch
 from .report import COMPILING, WAITING, Report, Span
+from ..runtime import prefetch
 
-# %% ../../nbs/library/profiling/recording.ipynb #2db2a22e
-_NOT_READERS = str(Path(prefetch.__file__).parent), sysconfig.get_path("stdlib")
+# %% ../../nbs/library/profiling/recording.ipynb #bcb88aed
+_NOT_READERS = str(Path(prefetch.__file__).parents[1]), sysconfig.get_path("stdlib")
 
 
 class Profile(Report):

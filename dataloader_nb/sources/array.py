@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ArraySource', 'Dataset', 'ArrayDataset']
 
-# %% ../../nbs/library/sources/array.ipynb #2cad98ce
+# %% ../../nbs/library/sources/array.ipynb #50541537
 import math
 import mmap
 from functools import cached_property, partial
@@ -16,10 +16,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..arrays import as_columns, narrow
-from .base import HostSource, is_shuffled
+from ..devices import in_large_pages
+from ..order import Rows
+from ..samplers import Ordering
+from .base import HostSource, checked_ordering
 from ..tree import Tree, is_traced
 
-# %% ../../nbs/library/sources/array.ipynb #4333d7e6
+# %% ../../nbs/library/sources/array.ipynb #9362e85c
 @jax.tree_util.register_pytree_with_keys_class
 class ArraySource(HostSource):
     """Rows from a pytree of arrays that share their first axis.
@@ -30,16 +33,15 @@ class ArraySource(HostSource):
         NumPy or JAX arrays, in any nesting. Do not change them in place afterwards: compiled
         code may keep a copy. If one is memory-mapped, they are all streamed, never copied whole.
     ordering
-        `"shuffle"` or `"sequential"`.
+        `"shuffle"`, `"sequential"` or a `Sampler`.
     prefetch_size
         How many rows of a memory-mapped array to read ahead. By default, 8 MB of them.
     """
 
     def __init__(
-        self, data: Tree, ordering: str = "shuffle", *, prefetch_size: int | None = None
+        self, data: Tree, ordering: Ordering = "shuffle", *, prefetch_size: int | None = None
     ) -> None:
-        is_shuffled(ordering)
-        self.data, self.ordering = as_columns(data), ordering
+        self.data, self.ordering = as_columns(data), checked_ordering(ordering)
         self._shapes = tuple(column.shape for column in jax.tree.leaves(self.data))
         self._structure: Any = jax.tree.structure(self.data)
         self.streamed = any(map(_is_mapped, jax.tree.leaves(self.data)))
@@ -61,7 +63,7 @@ class ArraySource(HostSource):
         with jax.ensure_compile_time_eval():  # The copy outlives any trace that asks for it.
             columns = jax.tree.leaves(narrow(self.data))
             flat = [a.reshape(len(a), math.prod(a.shape[1:])) if a.ndim > 2 else a for a in columns]
-            return list(jax.device_put([_in_large_pages(array) for array in flat]))
+            return list(jax.device_put([in_large_pages(array) for array in flat]))
 
     @cached_property
     def _on_host(self) -> list[Any]:
@@ -76,7 +78,9 @@ class ArraySource(HostSource):
         pairs = zip(flat, self._shapes, strict=True)
         return self._structure.unflatten([a.reshape(len(a), *shape[1:]) for a, shape in pairs])
 
-    def read(self, rows: jax.Array) -> Tree:
+    def read(self, rows: Rows) -> Tree:
+        if self.streamed:  # A wrapper is asking, on the host.
+            return super().read(rows)
         # The schedule keeps rows in range, and saying so saves a check on each.
         places = [jnp.asarray(array).at[rows] for array in self._flat]
         return self._unflatten_rows(
@@ -93,37 +97,24 @@ class ArraySource(HostSource):
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], Any]:
         if self.streamed:
             return [], self
-        settings = self._shapes, self._structure, self.ordering
-        return [(jax.tree_util.GetAttrKey("data"), self._flat)], settings
+        return [(_DATA, self._flat), (_ORDERING, self.ordering)], (self._shapes, self._structure)
 
     @classmethod
     def tree_unflatten(cls, settings: Any, children: Any) -> "ArraySource":
         if isinstance(settings, cls):
             return settings
         source = object.__new__(cls)
-        source._shapes, source._structure, source.ordering = settings
-        source._flat, source.streamed = children[0], False
+        source._shapes, source._structure = settings
+        source._flat, source.ordering = children
+        source.streamed = False
         return source
+
+
+_DATA, _ORDERING = map(jax.tree_util.GetAttrKey, ("data", "ordering"))
 
 
 def _index(array: Any, rows: Any, axis: int) -> Any:
     return array[rows]
-
-
-def _in_large_pages(array: Any) -> Any:
-    """For the CPU, a large array where JAX takes it as it is: at a multiple of 64 bytes.
-
-    JAX would otherwise make this copy itself, but NumPy asks Linux for huge pages, in which
-    random rows are found sooner.
-    """
-    if not isinstance(array, np.ndarray) or array.nbytes < 2**22 or jax.default_backend() != "cpu":
-        return array
-    if array.flags.c_contiguous and array.ctypes.data % 64 == 0:
-        return array
-    room = np.empty(array.nbytes + 64, np.uint8)
-    copy = np.ndarray(array.shape, array.dtype, room, offset=-room.ctypes.data % 64)
-    copy[...] = array
-    return copy
 
 
 def _is_mapped(array: Any) -> bool:

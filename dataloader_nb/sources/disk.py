@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DiskSource']
 
-# %% ../../nbs/library/sources/disk.ipynb #de370531
+# %% ../../nbs/library/sources/disk.ipynb #2e6bbaf4
 from collections.abc import Callable
 from typing import Any
 
@@ -13,12 +13,12 @@ import jax
 import numpy as np
 
 from ..arrays import check_count, spec_of
-from ..order import Schedule
-from .base import HostSource, is_shuffled
+from ..samplers import Ordering, Schedule
+from .base import HostSource, checked_ordering
 from .samples import SampleReader
 from ..tree import Tree, describe, pytree, static
 
-# %% ../../nbs/library/sources/disk.ipynb #e770fae3
+# %% ../../nbs/library/sources/disk.ipynb #b7300ca7
 @pytree
 class DiskSource(HostSource):
     """Rows that a Python function reads, one at a time.
@@ -39,13 +39,13 @@ class DiskSource(HostSource):
     length: int = static()
     sample_fn: Callable[[int], Tree] = static()
     sample_spec: Tree = static(default=None)
-    ordering: str = static(default="shuffle")
+    ordering: Ordering = static(default="shuffle")
     prefetch_size: int = static(default=64)
 
     def __post_init__(self) -> None:
         check_count("length", self.length)
         check_count("prefetch_size", self.prefetch_size, least=0)
-        is_shuffled(self.ordering)
+        checked_ordering(self.ordering)
         if not callable(self.sample_fn):
             raise TypeError(
                 f"sample_fn must be a function of a row's number, not {self.sample_fn!r}."

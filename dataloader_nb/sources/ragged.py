@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['assign_lanes', 'Packing', 'RaggedSource', 'run_cell']
 
-# %% ../../nbs/library/sources/ragged.ipynb #7879b591
+# %% ../../nbs/library/sources/ragged.ipynb #1f79ea28
 import heapq
 from collections.abc import Callable, Generator
 from typing import Any
@@ -15,12 +15,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..arrays import check_count
-from ..order import Schedule, fold, permute
-from .base import HostSource, is_shuffled
+from ..order import Rows, fold, permute
+from ..samplers import Ordering, Schedule
+from .base import HostSource, checked_ordering, sampler_for
 from .store import SequenceStore, sequence_rows, targets_kind
 from ..tree import Tree, describe
 
-# %% ../../nbs/library/sources/ragged.ipynb #c7f1e265
+# %% ../../nbs/library/sources/ragged.ipynb #08461a7c
 def assign_lanes(lengths: Any, lanes: int) -> Any:
     """A lane for each sequence: longest first, each goes to the lane with the fewest steps."""
     lane_of, loads = np.empty(len(lengths), np.int32), [(0, lane) for lane in range(lanes)]
@@ -35,7 +36,7 @@ class Packing:
     """One epoch's lanes, shuffled by the key `words`, or in order if that is `None`."""
 
     def __init__(self, lengths: Any, lane_of: Any, lanes: int, words: Any) -> None:
-        rank = np.arange(len(lengths), dtype=np.int32)
+        rank: Rows = np.arange(len(lengths), dtype=np.int32)
         if words is not None:
             rank = permute(fold(words, 0), rank, len(rank))
             lane_of = permute(fold(words, 1), np.arange(lanes), lanes)[lane_of]
@@ -73,7 +74,7 @@ def _flatten(inputs: Any, targets: Any, targets_per: str | None) -> tuple[Tree, 
     flat = {name: np.concatenate([sequence[name] for sequence in rows]) for name in rows[0]}
     return flat, np.cumsum([0, *lengths]), kind
 
-# %% ../../nbs/library/sources/ragged.ipynb #4b7649f6
+# %% ../../nbs/library/sources/ragged.ipynb #1b29a519
 @jax.tree_util.register_static
 class RaggedSource(HostSource):
     """Sequences of different lengths. The size of `BatchTransform` is the number of lanes.
@@ -110,11 +111,15 @@ class RaggedSource(HostSource):
         steps: int | None = None,
         packed: bool = True,
         time_major: bool = False,
-        ordering: str = "shuffle",
+        ordering: Ordering = "shuffle",
         select: Any = slice(None),
     ) -> None:
-        self.packed, self.time_major, self.ordering = packed, time_major, ordering
-        is_shuffled(ordering)
+        self.packed, self.time_major, self.ordering = packed, time_major, checked_ordering(ordering)
+        if packed and not isinstance(ordering, str):
+            raise ValueError(
+                "Packed sequences are not read by row, so they take no sampler. Use packed=False, "
+                "or choose the sequences with select=."
+            )
         self._flat, self._offsets, self.targets_per = _flatten(inputs, targets, targets_per)
         self._numbers = np.arange(len(self._offsets) - 1, dtype=np.int32)[select].ravel()
         if not len(self._numbers):
@@ -148,7 +153,7 @@ class RaggedSource(HostSource):
             self._lanes[batch_size] = assign_lanes(self.lengths, batch_size)
         fullest = int(np.bincount(self._lanes[batch_size], self.lengths).max())
         rows = -(-fullest // self.steps) * batch_size
-        return Schedule(rows, batch_size, shuffle=is_shuffled(self.ordering))
+        return Schedule(sampler_for(self.ordering, rows), batch_size)
 
     def _packing(self, schedule: Schedule, words: Any, epoch: int) -> Packing:
         # Kept for the next step, since it takes a sort. One assignment keeps threads apart.

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ResampledSource']
 
-# %% ../../nbs/library/sources/resampled.ipynb #776c7f88
+# %% ../../nbs/library/sources/resampled.ipynb #5d6871bd
 import inspect
 import pickle
 import random
@@ -17,10 +17,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..arrays import as_columns, narrow, own_copy
-from ..jaxprs import constants
-from ..order import as_key, is_key
-from .base import Source, is_shuffled
-from ..tree import Tree, as_partial, is_traced, pytree, static
+from ..order import Counter, Words, as_key, is_key
+from ..runtime.jaxprs import constants
+from ..samplers import Ordering
+from .base import Source, checked_ordering
+from ..tree import Tree, as_partial, is_traced, pytree
 
 # %% ../../nbs/library/sources/resampled.ipynb #9c26ffd4
 _WORDS = np.zeros(2, np.uint32)
@@ -76,7 +77,7 @@ def _check_draws(fn: Any) -> None:
     if _ignores_its_key(fn):
         raise ValueError(f"fn ignores its key, so every epoch would be the same. {_FIX}")
 
-# %% ../../nbs/library/sources/resampled.ipynb #371ed4e1
+# %% ../../nbs/library/sources/resampled.ipynb #9bfa637a
 @jax.jit
 def _draw(fn: Callable[[jax.Array], Tree], words: Any) -> Tree:
     # A weak type, as of `0.1 * jnp.arange(n)`, would change the state's type and compile again.
@@ -93,16 +94,16 @@ class ResampledSource(Source):
         From a JAX key to one epoch's arrays, which share their first axis. Arrays bound to it with
         `jax.tree_util.Partial` can change without compiling again.
     ordering
-        `"sequential"` or `"shuffle"`.
+        `"sequential"`, `"shuffle"` or a `Sampler`.
     """
 
     fn: Callable[[jax.Array], Tree]
-    ordering: str = static(default="sequential")
+    ordering: Ordering = "sequential"
 
     memory_is_cache = True  # The key and the epoch determine it, so nobody need save it.
 
     def __post_init__(self) -> None:
-        is_shuffled(self.ordering)
+        vars(self)["ordering"] = checked_ordering(self.ordering)
         vars(self)["fn"] = as_partial(self.fn)
         _check_draws(self.fn)
 
@@ -112,11 +113,11 @@ class ResampledSource(Source):
     def __len__(self) -> int:
         return int(jax.tree.leaves(self._spec())[0].shape[0])
 
-    def init_memory(self, words: Any) -> Tree:
+    def init_memory(self, words: Words) -> Tree:
         arrays = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), self._spec())
         return {"epoch": np.int32(-1), "key": _WORDS.copy(), "arrays": arrays}
 
-    def enter_epoch(self, memory: Tree, epoch: jax.Array, key: jax.Array) -> Tree:
+    def enter_epoch(self, memory: Tree, epoch: Counter, key: jax.Array) -> Tree:
         words = jax.random.key_data(key)
         current = (memory["epoch"] == epoch) & (memory["key"] == words).all()
         arrays = jax.lax.cond(current, lambda: memory["arrays"], lambda: _draw(self.fn, words))

@@ -5,21 +5,22 @@
 # %% auto #0
 __all__ = ['WindowSource', 'TimeSplit', 'split_by_time']
 
-# %% ../../nbs/library/sources/windows.ipynb #5cdb4a2a
+# %% ../../nbs/library/sources/windows.ipynb #1d8fe37d
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import as_array, check_count, device_dtype
+from ..order import Rows
+from ..samplers import Ordering
 from .array import ArraySource
-from .base import HostSource, is_shuffled
+from .base import HostSource, checked_ordering
 from ..tree import Tree, is_traced, pytree, static
 
-# %% ../../nbs/library/sources/windows.ipynb #4bbbfeef
+# %% ../../nbs/library/sources/windows.ipynb #e266b19c
 @pytree
 class WindowSource(HostSource):
     """Rows `{"context", "target"}`, each a run of steps of one series.
@@ -39,15 +40,20 @@ class WindowSource(HostSource):
     context: int = static()
     horizon: int = static()
     skipped: int = static()
-    ordering: str = static()
     streamed: bool = static()
+    ordering: Ordering
 
     def __init__(
-        self, values: Any, context: int, horizon: int, stride: int = 1, ordering: str = "shuffle"
+        self,
+        values: Any,
+        context: int,
+        horizon: int,
+        stride: int = 1,
+        ordering: Ordering = "shuffle",
     ) -> None:
         context, horizon = check_count("context", context), check_count("horizon", horizon)
         series, size = ArraySource({"values": as_array(values, "values")}), context + horizon
-        is_shuffled(ordering)
+        ordering = checked_ordering(ordering)
         values = series.data["values"]
         device_dtype(values, "values")  # refuses words and dates
         starts = np.arange(0, len(values) - size + 1, check_count("stride", stride))
@@ -80,7 +86,7 @@ class WindowSource(HostSource):
 
         return {"context": run(0, self.context), "target": run(self.context, self.horizon)}
 
-    def read(self, rows: jax.Array) -> Tree:
+    def read(self, rows: Rows) -> Tree:
         return self._gather(self.starts.read(rows), self.series.read)
 
     def load(self, rows: Any) -> Tree:

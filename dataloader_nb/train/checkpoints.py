@@ -22,7 +22,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from ..saving import differences, filled, kinds_of, named_arrays
+from ..runtime.serialization import differences, filled, kinds_of, named_arrays
 from ..tree import Tree
 
 FORMAT = 1

@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['fit']
 
-# %% ../../nbs/library/train/fit.ipynb #5d56ae54
+# %% ../../nbs/library/train/fit.ipynb #eb859235
 import os
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import jax
@@ -15,34 +17,68 @@ import numpy as np
 from jax.tree_util import Partial
 
 from ..arrays import check_count
+from ..devices import copy_to
 from ..loader import DataLoader
-from ..order import key_words
-from ..pauses import Pace
-from ..pipeline import LoaderState, Pipeline, counter_like
-from ..team import Team
+from ..order import Key, key_words
+from ..pipeline import LoaderState, init_state
 from .checkpoints import CheckpointError
-from dataloader_nb.train.epochs import (
-    Progress,
-    Run,
-    begin_epoch,
-    evaluate,
-    pipeline_of,
-    run_to_epoch_end,
-)
-from .history import History, TrainingDiverged, TrainingInterrupted, progress_bar
+from .evaluate import evaluate
+from .history import History, TrainingInterrupted, progress_bar
+from .loop import TrainingLoop
 from .losses import LossFn
-from .resume import Keeper
+from .resume import CheckpointManager
+from .run import Carry, EpochProgress, Run, Totals, pipeline_of
 from .state import TrainState
-from .step import learn, learn_unless_empty
+from .step import learn
 from ..tree import Tree, as_partial, replace
 
-# %% ../../nbs/library/train/fit.ipynb #98fddc6e
+# %% ../../nbs/library/train/fit.ipynb #e85338b5
+def _learn(loss_fn: LossFn, carry: Carry, batch: Tree, mask: jax.Array) -> tuple[Carry, Totals]:
+    state, totals, hidden = learn(carry.state, loss_fn, batch, mask, carry.hidden)
+    return Carry(state, hidden), totals
+
+
+def _make_loop(
+    state: TrainState,
+    loader: DataLoader,
+    loss_fn: LossFn,
+    key: Key | None,
+    hidden: Tree,
+    position: LoaderState | None,
+) -> TrainingLoop:
+    pipeline = pipeline_of(loader, state)
+    epoch, progress = int(state.epoch), state.unfinished
+    epoch_start = EpochProgress.start(pipeline, hidden)
+    if progress is None or progress.order != epoch_start.order:
+        progress = epoch_start
+    if position is None:
+        position = init_state(pipeline, loader.key if key is None else key)
+        position = position.at(epoch, progress.steps)
+    elif key is not None:
+        position = replace(position, key=key_words(key))
+    state = state.replace(unfinished=None).place(pipeline.sharding)
+    run = Run(state, copy_to(pipeline.sharding, position), progress, epoch)
+    return TrainingLoop(pipeline, Partial(_learn, as_partial(loss_fn)), run, epoch_start)
+
+
+def _progress_bar(loop: TrainingLoop, loader: DataLoader, last: int, enabled: bool) -> Any:
+    total = None
+    if loop.pipeline.schedule.length is not None:
+        total = max(0, (last - loop.run.epoch) * len(loader) - loop.run.progress.steps)
+    return progress_bar(total, enabled and loop.processes.is_leader)
+
+
+def _is_true(answer: Any) -> bool:
+    """Only a real `True` stops a run; a callback may return a count by accident."""
+    return answer is True or (getattr(answer, "dtype", None) == np.bool_ and bool(answer))
+
+# %% ../../nbs/library/train/fit.ipynb #683dab03
 def fit(
     state: TrainState,
     loader: DataLoader,
     loss_fn: LossFn,
     epochs: int = 1,
-    key: Any = None,
+    key: Key | None = None,
     eval_loader: DataLoader | None = None,
     progress: bool = True,
     on_epoch: Callable[[dict[str, float]], Any] | None = None,
@@ -82,101 +118,43 @@ def fit(
         On Ctrl-C, and when the loss stops being finite. Both carry `.state` and `.history`.
     """
     check_count("epochs", epochs, least=0)
-    pipeline, history, pace = pipeline_of(loader, state), History(), Pace()
-    team, update = Team(pipeline.sharding), _update_for(pipeline, loss_fn)
-    beginning = begin_epoch(pipeline, carry)
-    # `run` is only ever replaced whole, so that Ctrl-C always finds it consistent.
-    run = _first_run(state, loader, key, loader_state, beginning)
+    loop = _make_loop(state, loader, loss_fn, key, carry, loader_state)
+    checkpoints = CheckpointManager(checkpoint_dir, checkpoint_every, loop)
+    watched = on_epoch is not None or eval_loader is not None
+    unwatched = (lambda epoch: 1) if watched else checkpoints.epochs_until_due
 
-    def train_epoch() -> None:
-        nonlocal run
-        before = run
-        bar.set_description(f"epoch {run.epoch + 1}/{last}", refresh=False)
-        for later in run_to_epoch_end(pipeline, before, update, pace, again=run.epoch + 1 < last):
-            if not np.isfinite(total := later.done.totals["loss"][0]):
-                message = _DIVERGED.format(total, run.epoch + 1)
-                raise TrainingDiverged(message, *_outcome(before, history))
-            bar.update(later.done.steps - run.done.steps)
-            run = later
-            team.pause()
+    def held_out(state: TrainState) -> dict[str, float]:
+        means = evaluate(state, eval_loader, loss_fn, carry=carry) if eval_loader else {}
+        return {f"eval_{name}": value for name, value in means.items()}
 
-    def measure_epoch() -> dict[str, float]:
-        metrics = run.done.means()
-        if eval_loader is not None:
-            held_out = evaluate(run.state, eval_loader, loss_fn, carry=carry)
-            metrics |= {f"eval_{name}": value for name, value in held_out.items()}
-        history.add(run.epoch + 1, metrics)
-        return metrics
-
-    def report_and_save() -> bool:
+    def after_epoch(metrics: dict[str, float]) -> bool:
         if progress:
             bar.set_postfix(metrics, refresh=False)
-        answer = on_epoch({"epoch": run.epoch, **metrics}) if on_epoch else None
-        stop = answer is True or (getattr(answer, "dtype", None) == np.bool_ and bool(answer))
-        keeper.epoch_done(run, history, last, stop)
+        stop = on_epoch is not None and _is_true(on_epoch({"epoch": loop.run.epoch, **metrics}))
+        checkpoints.after_epoch(last, stop)
         return stop
 
-    with Keeper(checkpoint_dir, checkpoint_every, pipeline, team) as keeper:
-        run, last = keeper.resume(run, history, run.epoch + epochs)
-        steps = _steps_left(loader, run, last)
+    with checkpoints:
+        last = checkpoints.resume(last=loop.run.epoch + epochs)
         try:
-            with team.stopping_together(), progress_bar(steps, progress and team.leads) as bar:
-                while run.epoch < last:
-                    train_epoch()
-                    metrics = measure_epoch()
-                    run = run.next_epoch(beginning)
-                    if team.lead(report_and_save):
-                        break
-                team.pause()
+            with (
+                loop.processes.stopping_together(),
+                _progress_bar(loop, loader, last, progress) as bar,
+                closing(loop.reports(last, unwatched)) as reports,
+            ):
+                for report in reports:
+                    bar.set_description(f"epoch {report.epoch}/{last}", refresh=False)
+                    bar.update(report.new_steps)
+                    if report.ends_epoch:
+                        metrics = loop.end_epoch(held_out(report.state))
+                        if loop.processes.on_leader(partial(after_epoch, metrics)):
+                            break
         except KeyboardInterrupt:
-            outcome = _outcome(run, history)
-            team.lead(lambda: keeper.save(run, history))
-            message = f"Stopped in epoch {run.epoch + 1}. Go on with fit(error.state, ...)."
-            raise TrainingInterrupted(message, *outcome) from None
+            result = loop.result()
+            loop.processes.on_leader(checkpoints.save)
+            message = f"Stopped in epoch {loop.run.epoch + 1}. Go on with fit(error.state, ...)."
+            raise TrainingInterrupted(message, *result) from None
         except CheckpointError as error:
-            error.state, error.history = _outcome(run, history)
+            error.state, error.history = loop.result()
             raise
-    return _outcome(run, history)
-
-# %% ../../nbs/library/train/fit.ipynb #abcbb25b
-_DIVERGED = (
-    "The loss became {} in epoch {}. Lower the learning rate, or look for NaNs in the data. "
-    "This error's .state is from before that epoch."
-)
-
-
-def _learn(step: Any, loss_fn: LossFn, both: Tree, batch: Tree, mask: jax.Array) -> Tree:
-    state, totals, carry = step(both[0], loss_fn, batch, mask, both[1])
-    return (state, carry), totals
-
-
-def _update_for(pipeline: Pipeline, loss_fn: LossFn) -> Partial:
-    # Only the host or a stateful stage can mask a whole batch, and the guard costs time.
-    step = learn_unless_empty if pipeline.stateful or pipeline.streamed else learn
-    return Partial(_learn, Partial(step), as_partial(loss_fn))
-
-
-def _steps_left(loader: DataLoader, run: Run, last: int) -> int | None:
-    if loader.pipeline.schedule.length is None:
-        return None
-    return max(0, (last - run.epoch) * len(loader) - run.done.steps)
-
-
-def _first_run(
-    state: TrainState, loader: DataLoader, key: Any, position: Any, beginning: Progress
-) -> Run:
-    pipeline, epoch, done = loader.pipeline, int(state.epoch), state.unfinished
-    if done is None or done.schedule != pipeline.schedule:
-        done = beginning
-    if position is None:
-        position = pipeline.init_state(loader.key if key is None else key).at(epoch, done.steps)
-    elif key is not None:
-        position = replace(position, key=key_words(key))
-    state, position = pipeline.place((state.replace(unfinished=None), position))
-    return Run(state, position, done, epoch)
-
-
-def _outcome(run: Run, history: History) -> tuple[TrainState, History]:
-    history.end_at(run.epoch, run.position)
-    epoch = counter_like(run.state.epoch, run.epoch)
-    return run.state.replace(epoch=epoch, unfinished=run.done if run.done.steps else None), history
+    return loop.result()

@@ -5,21 +5,23 @@
 # %% auto #0
 __all__ = ['TrainState']
 
-# %% ../../nbs/library/train/state.ipynb #7f8feeb7
+# %% ../../nbs/library/train/state.ipynb #95e74f80
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Sharding
 
 from ..arrays import narrow, own_copy
+from ..devices import copy_to, keep_whole
 from ..extras import is_instance
-from ..order import as_key, key_words
+from ..order import Key, as_key, key_words
 from .models import Bound, split_model
-from ..tree import Tree, pytree, replace, static
+from ..tree import Tree, is_traced, pytree, replace, static
 
-# %% ../../nbs/library/train/state.ipynb #f06caff3
+# %% ../../nbs/library/train/state.ipynb #94cbe44b
 @pytree
 class TrainState:
     """A model in training. Build one with `TrainState.create`.
@@ -53,7 +55,7 @@ class TrainState:
         )
 
     @classmethod
-    def create(cls, model: Any, optimizer: Any, params: Tree = None, key: Any = 0) -> "TrainState":
+    def create(cls, model: Any, optimizer: Any, params: Tree = None, key: Key = 0) -> "TrainState":
         """Begin training a copy of `model`.
 
         Parameters
@@ -100,6 +102,10 @@ class TrainState:
         """A copy with some fields changed."""
         return replace(self, **changes)
 
+    def place(self, sharding: Sharding | None) -> "TrainState":
+        """This state where it lives while batches are split by `sharding`: whole on each device."""
+        return keep_whole(sharding, self) if is_traced(self) else copy_to(sharding, self)
+
     def bind(self, params: Tree, train: bool) -> Bound:
         """The model with these parameters, and a function that returns its statistics."""
         return self.architecture.bind(params, self.statistics, as_key(self.key), train)  # type: ignore[no-any-return]
@@ -115,7 +121,9 @@ class TrainState:
         return self.bind(self.params, train=False)[0]
 
     def __repr__(self) -> str:
-        count = sum(np.size(leaf) for leaf in jax.tree.leaves(self.params))
+        import optax
+
+        count = optax.tree.size(self.params)
         return f"TrainState({count:,} parameters, step {self.step}, epoch {self.epoch})"
 
 

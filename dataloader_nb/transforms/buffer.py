@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['BufferMemory', 'BufferTransform']
 
-# %% ../../nbs/library/transforms/buffer.ipynb #849cae4e
+# %% ../../nbs/library/transforms/buffer.ipynb #f117431a
 import math
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ from ..order import fold
 from .base import StatefulTransform
 from ..tree import Tree, pytree, replace, static
 
-# %% ../../nbs/library/transforms/buffer.ipynb #14226714
+# %% ../../nbs/library/transforms/buffer.ipynb #72d023e5
 @pytree
 class BufferMemory:
     """The stored rows, each flat; how many were offered; and the next slots to write and read."""
@@ -52,8 +52,8 @@ class BufferTransform(StatefulTransform):
     capacity: int = static()
     prefill: int = static()
     sample_size: int = static(default=1)
-    mode: str = static(default="sequential")
-    write_mode: str = static(default="fifo")
+    mode: Literal["sequential", "shuffled"] = static(default="sequential")
+    write_mode: Literal["fifo", "reservoir"] = static(default="fifo")
 
     def __post_init__(self) -> None:
         for name in ("capacity", "prefill", "sample_size"):
@@ -82,7 +82,8 @@ class BufferTransform(StatefulTransform):
         rank = jnp.cumsum(mask, dtype=np.uint32) - mask  # How many valid rows come before each.
         numbers = memory.seen + rank
         # With `seen` mixed in, a loader that starts over with this buffer gets new draws.
-        noise = fold(fold(words, memory.seen), jnp.arange(len(mask) * (1 + self.sample_size)))
+        draws = jnp.arange(len(mask) * (1 + self.sample_size))
+        noise = jnp.asarray(fold(fold(words, memory.seen), draws))
         memory = self._write(memory, batch, mask, rank, noise[: len(mask)])
         return self._draw(memory, batch, mask, numbers >= self.prefill, noise[len(mask) :, 0])
 

@@ -17,7 +17,7 @@ from .base import Transform
 from .maps import update_field
 from ..tree import Tree, describe, pytree, static
 
-# %% ../../nbs/library/transforms/images.ipynb #d0c2dc39
+# %% ../../nbs/library/transforms/images.ipynb #2f856aa5
 @pytree
 class NormalizeImageTransform(Transform):
     """Compute `image * scale + offset` as `dtype`. By default, 0..255 becomes 0..1."""
@@ -43,11 +43,12 @@ class NormalizeImageTransform(Transform):
 
 
 def _unfused(fn: Callable[..., jax.Array], *arrays: Any) -> jax.Array:
-    """`fn(*arrays)`, which on the CPU gets a kernel of its own, and is three times as fast.
+    """`fn(*arrays)`, which on the CPU gets a kernel of its own.
 
     Fused with the gather before it, a crop or a flip works out each pixel's address anew. XLA
     fuses nothing across a `cond`, and the barrier hides that this one always goes the same way.
     """
+    # Without this an epoch of crops and flips takes 2.4 times as long; see benchmarks/tricks.py.
     if jax.default_backend() != "cpu":
         return fn(*arrays)
     blank = jnp.zeros_like(jax.eval_shape(fn, *arrays))

@@ -13,7 +13,7 @@ import optax
 from flax import nnx
 
 from dataloader_nb import DataLoader, TrainState, fit
-from dataloader_nb.saving import named_arrays
+from dataloader_nb.runtime.serialization import named_arrays
 from dataloader_nb.sources import ArraySource, DiskSource, RaggedSource
 from dataloader_nb.transforms import BatchTransform, BufferTransform
 
