@@ -31,41 +31,41 @@ def next_batch(pipeline: Pipeline, state: LoaderState) -> tuple[Tree, LoaderStat
     batch, state, mask = advance(pipeline, state, unstack(inputs, 0))
     return batch, wrap(pipeline, state), mask
 
-# %% ../nbs/library/loops.ipynb #17316641
+# %% ../nbs/library/loops.ipynb #94157c5f
 class Step(Protocol):
-    """What is done with each batch."""
+    """A step function: what is done with each batch."""
 
     def __call__(self, carry: Any, batch: Any, mask: jax.Array, /) -> tuple[Any, Any]:
         """The new carry, and an output to be stacked with those of the other steps."""
 
-# %% ../nbs/library/loops.ipynb #8da45486
+# %% ../nbs/library/loops.ipynb #25b6944c
 class LoopState(NamedTuple):
     loader: LoaderState
     carry: Tree
 
 
 def loop_body(
-    pipeline: Pipeline, step: Step
+    pipeline: Pipeline, body_fn: Step
 ) -> Callable[[LoopState, Inputs], tuple[LoopState, Tree]]:
-    """A step of the pipeline and then `step`, in the form that `jax.lax.scan` takes."""
+    """A step of the pipeline and then `body_fn`, in the form that `jax.lax.scan` takes."""
 
     def body(loop: LoopState, inputs: Inputs) -> tuple[LoopState, Tree]:
         batch, state, mask = advance(pipeline, loop.loader, inputs)
-        result = step(loop.carry, batch, mask)
+        result = body_fn(loop.carry, batch, mask)
         if not (isinstance(result, tuple | list) and len(result) == 2):
-            raise TypeError("update(carry, batch, mask) must return a pair: `return carry, None`.")
+            raise TypeError("body_fn(carry, batch, mask) must return a pair: `return carry, None`.")
         carry, output = result
         return LoopState(state, carry), output
 
     return fast_in_loops(body)  # The same function, with a cure for slow convolutions on the CPU.
 
-# %% ../nbs/library/loops.ipynb #de204330
+# %% ../nbs/library/loops.ipynb #014b2b25
 @partial(jax.jit, static_argnames=("count", "unroll"))
 def scan_steps(
-    pipeline: Pipeline, state: LoaderState, carry: Tree, step: Step, count: int, unroll: int = 1
+    pipeline: Pipeline, state: LoaderState, carry: Tree, body_fn: Step, count: int, unroll: int = 1
 ) -> tuple[LoaderState, Tree, Tree]:
     """Take `count` steps in one loop. Returns the state, the carry and the stacked outputs."""
     state, inputs = plan(pipeline, state, count)
-    body = loop_body(pipeline, step)
+    body = loop_body(pipeline, body_fn)
     loop, outputs = jax.lax.scan(body, LoopState(state, carry), inputs, unroll=unroll)
     return wrap(pipeline, loop.loader), loop.carry, outputs

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LoaderState', 'Pipeline', 'init_state', 'enter_epoch', 'plan', 'transform', 'advance', 'wrap', 'spec_after']
 
-# %% ../nbs/library/pipeline.ipynb #6b6661ca
+# %% ../nbs/library/pipeline.ipynb #f237f4a0
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -17,14 +17,14 @@ from jax.sharding import Sharding
 
 from .devices import copy_to, counter_like, keep_whole, row_sharding, split_rows
 from .order import Counter, Key, Words, as_key, fold, key_words
-from .runtime.readers import Inputs, Position, Reader
+from .runtime.readers import Inputs, Location, Reader
 from .runtime.stages import carry_over, choose_reader, sort_stages
 from .samplers import Schedule
 from .sources.base import Source
 from .transforms.base import StatefulTransform, Transform
 from .tree import Tree, is_traced, pytree, replace, static
 
-# %% ../nbs/library/pipeline.ipynb #7934d4c7
+# %% ../nbs/library/pipeline.ipynb #a0d5a16f
 @pytree
 class LoaderState:
     """Where a loader is. For most pipelines that is four numbers, however large the data.
@@ -45,9 +45,9 @@ class LoaderState:
     memory: tuple[Tree, ...]
 
     @property
-    def position(self) -> Position:
+    def location(self) -> Location:
         """The key, the epoch and the step, without the memory."""
-        return Position(self.key, self.epoch, self.step)
+        return Location(self.key, self.epoch, self.step)
 
     def at(self, epoch: Counter, step: Counter = 0) -> "LoaderState":
         """The state for any step of any epoch, at no cost."""
@@ -104,11 +104,11 @@ class Pipeline:
         """The pipeline to hand to compiled code, when `reader` stands in for its own."""
         return self.placed if reader is self.reader else replace(self, reader=reader)
 
-# %% ../nbs/library/pipeline.ipynb #4f04e221
+# %% ../nbs/library/pipeline.ipynb #750577e6
 def init_state(pipeline: Pipeline, key: Key, keep: LoaderState | None = None) -> LoaderState:
     """The state before the first batch, with the buffers of `keep` if that is given."""
     words = key_words(key)
-    words = words if is_traced(words) else np.array(words)  # Donating it must spare `key`.
+    words = words if is_traced(words) else np.array(words)  # A copy: `jit` may reuse its memory.
     memory = [pipeline.source.init_memory(fold(words, -(2**31)))]
     for index, stage in enumerate(pipeline.transforms):
         if isinstance(stage, StatefulTransform):
@@ -117,14 +117,14 @@ def init_state(pipeline: Pipeline, key: Key, keep: LoaderState | None = None) ->
         memory[1:] = carry_over(keep.memory[1:], memory[1:])
     return copy_to(pipeline.sharding, LoaderState(words, np.int32(0), np.int32(0), tuple(memory)))
 
-# %% ../nbs/library/pipeline.ipynb #0adbd226
+# %% ../nbs/library/pipeline.ipynb #9f2bed10
 def enter_epoch(pipeline: Pipeline, state: LoaderState) -> LoaderState:
     """Let the source prepare the state's epoch. Only one that draws new rows has work to do."""
-    first, *rest = state.memory
-    first = pipeline.source.enter_epoch(first, state.epoch, as_key(state.stage_words(0)))
-    return replace(state, memory=(first, *rest))
+    key = as_key(state.stage_words(0))
+    source_memory = pipeline.source.enter_epoch(state.memory[0], state.epoch, key)
+    return replace(state, memory=(source_memory, *state.memory[1:]))
 
-
+# %% ../nbs/library/pipeline.ipynb #51774d04
 def plan(pipeline: Pipeline, state: LoaderState, count: int) -> tuple[LoaderState, Inputs]:
     """Prepare the next `count` steps. Returns the state, and the steps' inputs as one stack."""
     steps = state.step + jnp.arange(count, dtype=np.int32)
@@ -151,16 +151,16 @@ def transform(
             batch = stage.apply(batch, mask, as_key(fold(words, state.step)))
     return batch, replace(state, memory=(*new, *old)), mask
 
-# %% ../nbs/library/pipeline.ipynb #a23f8422
+# %% ../nbs/library/pipeline.ipynb #bc705194
 def advance(
     pipeline: Pipeline, state: LoaderState, inputs: Inputs
 ) -> tuple[Tree, LoaderState, jax.Array]:
     """Take one step, given its part of the `plan`. Returns the batch, the state and the mask."""
-    first, *rest = state.memory
     key = as_key(fold(state.stage_words(0), state.step))
-    batch, mask, first = pipeline.reader.read(inputs, first, key)
+    batch, mask, source_memory = pipeline.reader.read(inputs, state.memory[0], key)
+    state = replace(state, memory=(source_memory, *state.memory[1:]))
     batch, mask = split_rows(pipeline.sharding, (batch, jnp.asarray(mask)))
-    batch, state, mask = transform(pipeline, batch, replace(state, memory=(first, *rest)), mask)
+    batch, state, mask = transform(pipeline, batch, state, mask)
     if pipeline.batch_at is None:  # With no `BatchTransform`, a batch is one bare row.
         batch, mask = jax.tree.map(lambda array: array[0], (batch, mask))
     return batch, keep_whole(pipeline.sharding, replace(state, step=state.step + 1)), mask

@@ -82,17 +82,18 @@ class Stream(Sampler):
     def rows(self, words: Words, epoch: Counter, positions: Rows) -> Rows:
         raise TypeError(_NO_STEPS)
 
-# %% ../nbs/library/samplers.ipynb #49fe42be
+# %% ../nbs/library/samplers.ipynb #b09c4e06
 def _padded_positions(steps: Rows, batch_size: int, count: int) -> tuple[Rows, Mask]:
     """For each of `steps`, a line of positions and its mask, in an epoch of `count` positions."""
     xp = array_module(steps)
-    last, last_slot = divmod(count - 1, batch_size)
+    last = (count - 1) // batch_size
+    left_over = count - last * batch_size  # How many real positions the last step has.
     steps, slots = steps[:, None], np.arange(batch_size, dtype=np.int32)[None, :]
-    within = xp.where(steps < last, slots, slots % (last_slot + 1))
-    mask = (steps < last) | ((steps == last) & (slots <= last_slot))
+    within = xp.where(steps < last, slots, slots % left_over)
+    mask = (steps < last) | ((steps == last) & (slots < left_over))
     return xp.minimum(steps, last) * batch_size + within, mask
 
-# %% ../nbs/library/samplers.ipynb #2cb55237
+# %% ../nbs/library/samplers.ipynb #b41ba862
 @pytree
 class Schedule:
     """How a sampler's epoch is cut into batches."""
@@ -100,7 +101,7 @@ class Schedule:
     sampler: Sampler
     batch_size: int = static()
     drop_last: bool = static(default=False)
-    slots: range | None = static(default=None)  # The part of each batch to read; by default, all.
+    slots: range | None = static(default=None)  # The places in each batch to read, if not all.
 
     def __post_init__(self) -> None:
         if self.length is not None:

@@ -88,10 +88,15 @@ def lesson_cells(cells: list[Any], path: Path) -> list[Any]:
 
 
 def chapter_cells(cells: list[Any]) -> list[Any]:
-    """As nbdev has it, `export` and `hide` are left out; but a sentence keeps its test, folded."""
+    """As nbdev has it, `export` and `hide` are left out; but a sentence keeps its test, folded.
+
+    A cell that is folded in JupyterLab is folded here too.
+    """
     shown = cells[:1]
     for before, cell in pairwise(cells):
         if not cell.directives_.keys() & {"export", "exporti", "hide"}:
+            if cell.metadata.get("jupyter", {}).pop("source_hidden", False) and cell.source.strip():
+                cell.source = f"#| code-fold: true\n{cell.source}"
             shown.append(cell)
         elif "hide" in cell.directives_ and before.cell_type == "markdown":
             shown += folded("Test", [cell])

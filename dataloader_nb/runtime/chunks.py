@@ -25,7 +25,7 @@ from .prefetch import Prefetcher
 from .readers import HostBatch
 from ..tree import Tree
 
-# %% ../../nbs/library/runtime/chunks.ipynb #661eea16
+# %% ../../nbs/library/runtime/chunks.ipynb #21c286d4
 class Chunk(NamedTuple):
     """What one compiled call is to do: `steps` steps, in each of `epochs` epochs."""
 
@@ -48,7 +48,7 @@ def chunks(
     With no `timer`, the chunks are for `scan`, whose length is compiled in: they are as large as
     can be, and have a whole epoch's steps, of which any beyond its end are wholly masked.
     """
-    batches = pipeline.reader.prefetch(state.position)
+    batches = pipeline.reader.prefetch(state.location)
     if batches is None:
         upcoming = _read_by_the_device(pipeline, state, timer, epochs)
     else:

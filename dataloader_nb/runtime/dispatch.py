@@ -24,7 +24,7 @@ from ..tree import Tree, as_partial, is_compiling, is_traced
 
 _T = TypeVar("_T")
 
-# %% ../../nbs/library/runtime/dispatch.ipynb #91b2e7e2
+# %% ../../nbs/library/runtime/dispatch.ipynb #4e055b53
 _warned: WeakSet[Pipeline] = WeakSet()
 
 
@@ -53,7 +53,7 @@ def call_next(
 ) -> tuple[Tree, LoaderState, jax.Array]:
     """`next_batch`, once the reader has prepared the step, unless the caller brings a `reader`."""
     _warn_if_captured(pipeline, state)
-    ready = pipeline.with_reader(reader or pipeline.reader.for_step(state.position))
+    ready = pipeline.with_reader(reader or pipeline.reader.for_step(state.location))
     batch, state, mask = _after_callbacks(pipeline, next_batch(ready, state))
     return batch, state, mask
 

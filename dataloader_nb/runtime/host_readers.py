@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HostBatches', 'HostReader', 'ShareReader']
 
-# %% ../../nbs/library/runtime/host_readers.ipynb #a2930e7b
+# %% ../../nbs/library/runtime/host_readers.ipynb #0ea905b9
 import math
 from collections.abc import Generator
 from contextlib import closing
@@ -25,7 +25,7 @@ from .prefetch import READING, WAITING, Prefetcher, marks
 from dataloader_nb.runtime.readers import (
     HostBatch,
     Inputs,
-    Position,
+    Location,
     Preloaded,
     Reader,
     example_spec,
@@ -35,7 +35,7 @@ from ..samplers import Schedule
 from ..sources.base import Batches, HostSource, Source, on_host
 from ..tree import Tree, describe, is_compiling, is_traced, pytree, replace, static
 
-# %% ../../nbs/library/runtime/host_readers.ipynb #d042a43e
+# %% ../../nbs/library/runtime/host_readers.ipynb #93c07e64
 HostBatches: TypeAlias = Generator[HostBatch, None, None]
 
 
@@ -68,13 +68,13 @@ def _checked(batches: HostBatches) -> HostBatches:
             yield loaded
 
 
-def _known(position: Position) -> tuple[Words, int, int] | None:
-    """A position in plain numbers, or `None` while JAX is only recording what to do."""
-    if is_traced(position) or is_compiling():
+def _known(location: Location) -> tuple[Words, int, int] | None:
+    """A location in plain numbers, or `None` while JAX is only recording what to do."""
+    if is_traced(location) or is_compiling():
         return None
-    return np.asarray(position.key), int(position.epoch), int(position.step)
+    return np.asarray(location.key), int(location.epoch), int(location.step)
 
-# %% ../../nbs/library/runtime/host_readers.ipynb #a27d4e06
+# %% ../../nbs/library/runtime/host_readers.ipynb #3c47e5f1
 class _Prefetching(Reader):
     """What the two readers below share. They differ in which rows they load."""
 
@@ -100,22 +100,22 @@ class _Prefetching(Reader):
     def spec(self) -> tuple[Tree, Tree]:
         return example_spec(self._host, self.schedule)
 
-    def for_step(self, position: Position) -> Reader:
-        if (known := _known(position)) is None:
+    def for_step(self, location: Location) -> Reader:
+        if (known := _known(location)) is None:
             return self
         with marks[-1](WAITING), marks[-1](READING):
             loaded = self._load_one(*known)
         return self.preload([loaded._replace(batch=narrow(loaded.batch))], 1)
 
-    def for_each_step(self, position: Position) -> Generator[Reader, None, None]:
-        if (batches := self.prefetch(position)) is None:
-            yield from super().for_each_step(position)
+    def for_each_step(self, location: Location) -> Generator[Reader, None, None]:
+        if (batches := self.prefetch(location)) is None:
+            yield from super().for_each_step(location)
         else:
             with closing(batches):
                 yield from (self.preload([loaded], 1) for loaded in batches)
 
-    def prefetch(self, position: Position) -> Prefetcher[HostBatch] | None:
-        if (known := _known(position)) is None:
+    def prefetch(self, location: Location) -> Prefetcher[HostBatch] | None:
+        if (known := _known(location)) is None:
             return None
         words, epoch, step = known
         batches = self._load(words, epoch, range(step, self.schedule.end))

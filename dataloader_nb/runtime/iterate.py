@@ -25,7 +25,7 @@ from .dispatch import call_next
 from .readers import Inputs
 from ..tree import Tree, is_traced
 
-# %% ../../nbs/library/runtime/iterate.ipynb #aecbb4b2
+# %% ../../nbs/library/runtime/iterate.ipynb #47170c53
 class Taken(NamedTuple):
     """One step. The state after it is `state`, moved to the epoch and step in `place` if any."""
 
@@ -40,7 +40,7 @@ class Taken(NamedTuple):
 
 def _one_by_one(pipeline: Pipeline, state: LoaderState) -> Generator[Taken, None, None]:
     while True:
-        with closing(pipeline.reader.for_each_step(state.position)) as readers:
+        with closing(pipeline.reader.for_each_step(state.location)) as readers:
             for reader in readers:
                 batch, state, mask = call_next(pipeline, state, reader)
                 yield Taken(batch, mask, state)
