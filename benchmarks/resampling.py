@@ -59,13 +59,11 @@ if __name__ == "__main__":
         "hand-written scan": lambda: scan_run(start, keys),
         "fit": lambda: train(EPOCHS, progress=False)[1]["loss"],
     }
-    seconds = race(
-        f"{EPOCHS:,} epochs of 100 steps, a new path in each",
-        {name: keeping_losses(name, run) for name, run in runs.items()},
-        rounds=5,
-    )
-    ratio(seconds, "fit", "hand-written scan")
-    ratio(seconds, "one jit call per step", "fit")
+    # The two that are close need many rounds to tell apart.
+    pairs = {("fit", "hand-written scan"): 15, ("one jit call per step", "fit"): 3}
+    for pair, rounds in pairs.items():
+        title = f"{EPOCHS:,} epochs of 100 steps, a new path in each"
+        ratio(race(title, {name: keeping_losses(name, runs[name]) for name in pair}, rounds), *pair)
     for name, values in losses.items():
         # Differences in rounding grow with training, so only the early losses can agree closely.
         np.testing.assert_allclose(values[:20], losses["fit"][:20], rtol=1e-2)

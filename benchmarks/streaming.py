@@ -45,7 +45,7 @@ def overlap(steps=100, batch=32, features=1024):
         "reading alone": lambda: sum(1 for _ in slow),
         "fit": epoch_of(slow, features, 1024),
     }
-    seconds = race("Reads that sleep as long as the steps compute", runs, rounds=5)
+    seconds = race("Reads that sleep as long as the steps compute", runs, rounds=15)
     seconds["the longer"] = np.maximum(seconds["computing alone"], seconds["reading alone"])
     ratio(seconds, "fit", "the longer")
     np.testing.assert_allclose(runs["fit"]()[0], computing()[0], atol=1e-4)

@@ -1,18 +1,33 @@
 """What each speed-up that makes the code harder to read gains: the same run, with and without."""
 
+from functools import partial
 from unittest import mock
 
 import numpy as np
 
 from benchmarks import jobs
-from benchmarks.contestants import our_scan
+from benchmarks.contestants import our_for, our_scan
 from benchmarks.timing import full_mnist, race, ratio
+from dataloader_nb import order
 from dataloader_nb.examples import sde
 
 
+def mnist():
+    arrays = full_mnist()
+    return {"image": np.array(arrays["image"]), "tag": arrays["label"]}
+
+
+def shuffle_table(job, rounds):
+    def plain(amount, *grid):
+        return partial(order._feistel, *grid)
+
+    epoch = our_for(mnist(), job, False)
+    runs = {"with": epoch, "without": mock.patch.object(order, "feistel_by_table", plain)(epoch)}
+    ratio(race(f"The shuffle's table: {type(job).__name__}", runs, rounds), "without", "with")
+
+
 def compiled_both_ways(title, target, plain, job, augment, rounds):
-    mnist = full_mnist()
-    data = {"image": np.array(mnist["image"]), "tag": mnist["label"]}
+    data = mnist()
     with mock.patch(target, plain):
         without = our_scan(data, job, augment)
         without()
@@ -33,6 +48,7 @@ if __name__ == "__main__":
     pages = "Large pages", "dataloader_nb.sources.array.in_large_pages", lambda array: array
     kernels = "Unfused crop and flip", "dataloader_nb.transforms.images._unfused"
     for job, rounds in (jobs.Checksum(), 101), (jobs.Training(), 11):
+        shuffle_table(job, rounds)
         compiled_both_ways(*pages, job, False, rounds)
         compiled_both_ways(*kernels, lambda fn, *arrays: fn(*arrays), job, True, rounds)
     several_epochs()

@@ -1032,6 +1032,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                               'dataloader_nb/runtime/dispatch.py'),
                                                 'dataloader_nb.runtime.dispatch.scan_epoch': ( 'library/runtime/dispatch.html#scan_epoch',
                                                                                                'dataloader_nb/runtime/dispatch.py')},
+            'dataloader_nb.runtime.feistel_table': { 'dataloader_nb.runtime.feistel_table.feistel_by_table': ( 'library/runtime/feistel_table.html#feistel_by_table',
+                                                                                                               'dataloader_nb/runtime/feistel_table.py')},
             'dataloader_nb.runtime.for_loop': { 'dataloader_nb.runtime.for_loop._HostTransforms': ( 'library/runtime/for_loop.html#_hosttransforms',
                                                                                                     'dataloader_nb/runtime/for_loop.py'),
                                                 'dataloader_nb.runtime.for_loop._HostTransforms.__call__': ( 'library/runtime/for_loop.html#_hosttransforms.__call__',

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Key', 'Words', 'Counter', 'Rows', 'Mask', 'is_key', 'key_words', 'as_key', 'array_module', 'fold', 'permute']
 
-# %% ../nbs/library/order.ipynb #d7f5c328
+# %% ../nbs/library/order.ipynb #b3902bc7
 import functools
 import math
 import numbers
@@ -16,6 +16,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
+
+from .runtime.feistel_table import feistel_by_table
 
 _T = TypeVar("_T")
 
@@ -94,14 +96,14 @@ def _amount(line: Any, round_key: Any, size: int) -> Any:
     """How far a line of `size` cells turns: the top 16 bits of a hash, scaled to below `size`."""
     return (_hash(line + round_key) >> 16) * np.uint32(size) >> 16
 
-# %% ../nbs/library/order.ipynb #413be586
+# %% ../nbs/library/order.ipynb #475325e9
 def _rotate(along: Any, line: Any, round_key: Any, size: int) -> Any:
     along = along + _amount(line, round_key, size)
     # This is `along % size` without the division: below `size`, the unsigned difference is huge.
     return array_module(along).minimum(along, along - np.uint32(size))
 
 
-def _feistel(round_keys: Words, cells: Any, width: int, height: int) -> Any:
+def _feistel(round_keys: Words, width: int, height: int, cells: Any) -> Any:
     """Where these cells of a grid end up after eight rounds."""
 
     def two_rounds(turn: Any, place: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -133,7 +135,7 @@ def _cycle_walk(shuffle: Callable[[Any], Any], positions: Any, length: int) -> A
     start = positions, jnp.ones(positions.shape, bool)
     return jax.lax.while_loop(lambda loop: loop[1].any(), again, start)[0]
 
-# %% ../nbs/library/order.ipynb #31105ad7
+# %% ../nbs/library/order.ipynb #87910f6a
 def permute(words: Words, positions: Rows, length: int) -> Rows:
     """The rows at `positions` of the shuffle of `range(length)` that the key `words` selects."""
     xp = array_module(words, positions)
@@ -146,5 +148,8 @@ def permute(words: Words, positions: Rows, length: int) -> Rows:
     else:
         width = math.isqrt(length - 1) + 1
         height = math.ceil(length / width)
-        rows = _cycle_walk(lambda at: _feistel(round_keys, at, width, height), cells, length)
+        shuffle: Callable[[Any], Any] = functools.partial(_feistel, round_keys, width, height)
+        if xp is np and cells.size > 4 * width:  # The same result, sooner.
+            shuffle = feistel_by_table(_amount, round_keys, width, height)
+        rows = _cycle_walk(shuffle, cells, length)
     return rows.astype(np.int32)

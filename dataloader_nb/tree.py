@@ -16,7 +16,7 @@ from jax.tree_util import Partial
 Tree: TypeAlias = Any
 _T = TypeVar("_T")
 
-# %% ../nbs/library/tree.ipynb #8cf27743
+# %% ../nbs/library/tree.ipynb #80da5a8b
 def static(*, default: Any = dataclasses.MISSING) -> Any:
     """Mark a field of a `pytree` class as a setting: a new value compiles a new program."""
     return dataclasses.field(default=default, metadata={"static": True})
@@ -37,8 +37,8 @@ def pytree(cls: type[_T]) -> type[_T]:
     children = [field.name for field in fields if field.name not in settings]
 
     def flatten(node: _T) -> tuple[list[Any], tuple[Any, ...]]:
-        values = vars(node)
-        return [values[name] for name in children], tuple(values[name] for name in settings)
+        field = vars(node).__getitem__  # JAX does this for each node in each compiled call.
+        return list(map(field, children)), tuple(map(field, settings))
 
     def flatten_with_keys(node: _T) -> tuple[list[tuple[Any, Any]], tuple[Any, ...]]:
         leaves, fixed = flatten(node)

@@ -125,6 +125,27 @@ def test_fit_descends_as_numpy_does_and_resumes(case, tmp_path):
     np.testing.assert_allclose(loss, np.mean(4 * VALUES[CHOSEN] ** 2), rtol=1e-6)
 
 
+@pytree
+class Larger(Source):
+    first: Source
+    second: Source
+    ordering: Sampler
+
+    def __len__(self):
+        return len(self.first)
+
+    def read(self, rows):
+        return jnp.maximum(self.first.read(rows), self.second.read(rows))
+
+
+def test_a_wrapper_may_join_sources_use_jax_and_take_a_sampler(make_source):
+    source = Larger(make_source(), ArraySource(VALUES[::-1]), Rotated(CHOSEN))
+    loader = DataLoader([source, BatchTransform(len(CHOSEN))])
+    start, [by_for] = loader.init_state(), list(loader)
+    found = by_for, loader.next(start)[0], jax.jit(loader.next)(start)[0]
+    np.testing.assert_array_equal(found, [np.maximum(VALUES, VALUES[::-1])[CHOSEN]] * 3)
+
+
 def with_sampler(chosen):
     return DataLoader([ArraySource(VALUES, Rotated(chosen)), BatchTransform(4)])
 

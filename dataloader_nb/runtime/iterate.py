@@ -45,7 +45,7 @@ def _one_by_one(pipeline: Pipeline, state: LoaderState) -> Generator[Taken, None
                 batch, state, mask = call_next(pipeline, state, reader)
                 yield Taken(batch, mask, state)
 
-# %% ../../nbs/library/runtime/iterate.ipynb #0e9a3974
+# %% ../../nbs/library/runtime/iterate.ipynb #906443fb
 _advance = jax.jit(advance)
 
 
@@ -74,7 +74,7 @@ def _in_groups(pipeline: Pipeline, state: LoaderState, steps: int, count: int) -
     block = count * max(1, 2**16 // (count * schedule.batch_size))  # Steps located at a time.
     while left := min(steps, block, schedule.steps - step):
         numbers = step + np.arange(left + -left % count, dtype=np.int32)  # Whole groups.
-        located, steps = jax.device_get(schedule.locate(words, epoch, numbers)), steps - left
+        located, steps = schedule.locate(words, epoch, numbers), steps - left
         for first in range(0, left, count):
             inputs = unstack(located, slice(first, first + count))
             state, group = _several(pipeline.placed, state, inputs, indices)

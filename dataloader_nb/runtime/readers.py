@@ -134,10 +134,11 @@ class DeviceReader(Reader):
     def placed(self) -> Reader:
         return replace(self, schedule=jax.device_put(narrow(self.schedule, "schedule")))
 
-# %% ../../nbs/library/runtime/readers.ipynb #b1473aac
+# %% ../../nbs/library/runtime/readers.ipynb #dd497a8f
 def example_spec(source: HostSource, schedule: Schedule) -> tuple[Tree, Tree]:
     """`Reader.spec`, from a batch that Python reads."""
-    example = padded(*source.example(schedule), schedule.batch_size)
+    with jax.ensure_compile_time_eval():  # A wrapper may use `jnp`, and this may be under `jit`.
+        example = padded(*source.example(schedule), schedule.batch_size)
     return spec_of(example.batch), spec_of(example.mask)
 
 

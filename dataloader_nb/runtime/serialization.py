@@ -58,7 +58,7 @@ def filled(template: Tree, arrays: dict[str, Any]) -> Tree:
     leaves, structure = jax.tree.flatten(template)
     return jax.tree.unflatten(structure, map(like, leaves, (arrays[name] for name in names)))
 
-# %% ../../nbs/library/runtime/serialization.ipynb #c699d7d8
+# %% ../../nbs/library/runtime/serialization.ipynb #e8a033fc
 def _digest(sampler: Sampler) -> str:
     """A sampler's class, and a checksum of its numbers and words."""
     checksum = 0
@@ -79,7 +79,7 @@ def order_settings(pipeline: Pipeline) -> dict[str, Any]:
         "shuffle": schedule.shuffle,
         "the number of steps": None if schedule.length is None else schedule.steps,
     }
-    if not isinstance(pipeline.source.ordering, str):  # Else absent, as in what is already saved.
+    if isinstance(pipeline.source.ordering, Sampler):  # Else absent, as in what is already saved.
         settings["the sampler"] = _digest(schedule.sampler)
     return settings
 

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['element_spec', 'summary']
 
-# %% ../../nbs/library/runtime/summary.ipynb #f620f4b1
+# %% ../../nbs/library/runtime/summary.ipynb #5ea29789
 import jax
 
 from ..pipeline import Pipeline, spec_after
+from ..samplers import Sampler
 from ..tree import Tree, describe
 
-# %% ../../nbs/library/runtime/summary.ipynb #0f183385
+# %% ../../nbs/library/runtime/summary.ipynb #4ecebf2d
 def _spec_after(pipeline: Pipeline, count: int, batched: bool) -> Tree:
     spec = spec_after(pipeline, count)
     return (
@@ -48,7 +49,7 @@ def summary(pipeline: Pipeline) -> str:
             return f"{type(error).__name__}: {str(error).partition('. ')[0]}"
 
     order = "shuffled" if schedule.shuffle else "in order"
-    if not isinstance(pipeline.source.ordering, str):
+    if isinstance(pipeline.source.ordering, Sampler):
         order = f"ordered by {type(schedule.sampler).__name__}"
     size = (
         "a stream"
