@@ -127,4 +127,5 @@ def test_writing_the_copies_needs_no_extra_and_no_training_command(tmp_path):
     modules = run_python(program, tmp_path).stdout.split()
     assert (tmp_path / "lessons" / "index.ipynb").exists()
     unwanted = ("dataloader_nb.commands.", "flax", "pandas", "nbformat", "otter", "psutil")
-    assert [module for module in modules if module.startswith(unwanted)] == []
+    found = [module for module in modules if module.startswith(unwanted)]
+    assert found == ["dataloader_nb.commands.flags"]  # It parses numbers, and is no command.

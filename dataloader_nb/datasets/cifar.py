@@ -45,7 +45,7 @@ def map_bytes(path: Path) -> NDArray[np.uint8]:
     """A whole file, memory-mapped and read-only."""
     return np.asarray(np.memmap(path, mode="r")) if path.stat().st_size else np.empty(0, np.uint8)
 
-# %% ../../nbs/library/datasets/cifar.ipynb #e88ec7e6
+# %% ../../nbs/library/datasets/cifar.ipynb #592911e6
 MAX_ARCHIVE_BYTES = 2**30  # CIFAR-10 unpacks to 184 MB
 MAX_MEMBERS = 1000
 
@@ -70,7 +70,7 @@ def map_members(archive: Path, names: Sequence[str], unpack_to: Path) -> list[ND
     # A header may claim any size, and `tarfile` goes by it.
     except (tarfile.TarError, ValueError, OverflowError, MemoryError, OSError) as error:
         raise ValueError(
-            f"{archive} is not a whole tar archive ({error}). Fetch it again."
+            f"{archive} is cut short, or is no tar archive ({error}). Fetch it again."
         ) from None
     if len(members) > MAX_MEMBERS:
         raise ValueError(f"{archive} has more than the limit of {MAX_MEMBERS:,} members.")
