@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['unstack', 'next_batch', 'Step', 'LoopState', 'loop_body', 'scan_steps']
 
-# %% ../nbs/library/loops.ipynb #9d659ec7
+# %% ../nbs/library/loops.ipynb #6128bbaa
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -15,16 +15,17 @@ import jax
 from .order import Counter
 from .pipeline import LoaderState, Pipeline, advance, plan, wrap
 from .runtime.cpu_convolutions import fast_in_loops
+from .runtime.programs import cached_jit
 from .runtime.readers import Inputs
 from .tree import Tree
 
-# %% ../nbs/library/loops.ipynb #efe71dbc
+# %% ../nbs/library/loops.ipynb #cff71b53
 def unstack(stack: Tree, index: Counter | slice) -> Tree:
     """One step's part of a stack: the same index into each of its arrays."""
     return jax.tree.map(lambda array: array[index], stack)
 
 
-@jax.jit
+@cached_jit
 def next_batch(pipeline: Pipeline, state: LoaderState) -> tuple[Tree, LoaderState, jax.Array]:
     """The next batch, the state after it, and the batch's mask."""
     state, inputs = plan(pipeline, state, 1)
@@ -59,8 +60,8 @@ def loop_body(
 
     return fast_in_loops(body)  # The same function, with a cure for slow convolutions on the CPU.
 
-# %% ../nbs/library/loops.ipynb #014b2b25
-@partial(jax.jit, static_argnames=("count", "unroll"))
+# %% ../nbs/library/loops.ipynb #7a53148e
+@partial(cached_jit, static_argnames=("count", "unroll"))
 def scan_steps(
     pipeline: Pipeline, state: LoaderState, carry: Tree, body_fn: Step, count: int, unroll: int = 1
 ) -> tuple[LoaderState, Tree, Tree]:

@@ -12,6 +12,7 @@ PACKAGE = Path(__file__).parents[1] / "dataloader_nb"
 LAYERS = [
     "tree order runtime.feistel_table samplers arrays generator extras devices compilations",
     "runtime.jaxprs runtime.cpu_convolutions runtime.prefetch",
+    "runtime.bytecode runtime.snapshot runtime.programs",
     "sources transforms backends",
     "runtime.readers runtime.host_readers runtime.stages",
     "pipeline loops",

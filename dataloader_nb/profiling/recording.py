@@ -29,7 +29,7 @@ import jax
 from .report import COMPILING, WAITING, Report, Span
 from ..runtime import prefetch
 
-# %% ../../nbs/library/profiling/recording.ipynb #bcb88aed
+# %% ../../nbs/library/profiling/recording.ipynb #4bbbfff5
 _NOT_READERS = str(Path(prefetch.__file__).parents[1]), sysconfig.get_path("stdlib")
 
 
@@ -90,6 +90,7 @@ class Profile(Report):
             about = rf"(  for|never seen function:\s+) {re.escape(name)} "
             misses = [miss for miss in self._misses if re.search(about, miss)]
             self._misses.clear()
+            misses.sort(key=lambda miss: "never seen" not in miss)  # A real reason goes last.
             if misses and (self.compilations[name] > 1 or "previously seen" in misses[-1]):
                 self.explanations.setdefault(name, []).append(misses[-1])
 

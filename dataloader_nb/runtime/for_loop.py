@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['run_for_loop']
 
-# %% ../../nbs/library/runtime/for_loop.ipynb #7eeeca1b
+# %% ../../nbs/library/runtime/for_loop.ipynb #b0ed4b17
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
@@ -19,13 +19,14 @@ from ..order import Words
 from ..pipeline import LoaderState, Pipeline, init_state, transform
 from .iterate import take_steps
 from .jaxprs import input_flow
+from .programs import cached_jit
 from .readers import Preloaded, padded
 from .state_dict import Cursor
 from ..sources.base import Batches
 from ..tree import Tree, describe, replace
 
-# %% ../../nbs/library/runtime/for_loop.ipynb #4317b6c5
-@jax.jit
+# %% ../../nbs/library/runtime/for_loop.ipynb #409b3c0d
+@cached_jit
 def _transform(batch: Tree, pipeline: Pipeline, state: LoaderState, mask: Any) -> Tree:
     batch, state, mask = transform(pipeline, batch, state, mask)
     return batch, replace(state, step=state.step + 1), mask

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Taken', 'take_steps', 'Iteration', 'RepeatDetector', 'iterate']
 
-# %% ../../nbs/library/runtime/iterate.ipynb #21e03af9
+# %% ../../nbs/library/runtime/iterate.ipynb #35ddaf3c
 import itertools
 import warnings
 from collections.abc import Callable, Generator, Iterator
@@ -22,6 +22,7 @@ from ..order import Mask
 from ..pipeline import LoaderState, Pipeline, advance, enter_epoch
 from .chunk_size import can_run_ahead, room_for_outputs
 from .dispatch import call_next
+from .programs import Trace, cached_jit
 from .readers import Inputs
 from ..tree import Tree, is_traced
 
@@ -45,11 +46,11 @@ def _one_by_one(pipeline: Pipeline, state: LoaderState) -> Generator[Taken, None
                 batch, state, mask = call_next(pipeline, state, reader)
                 yield Taken(batch, mask, state)
 
-# %% ../../nbs/library/runtime/iterate.ipynb #906443fb
-_advance = jax.jit(advance)
+# %% ../../nbs/library/runtime/iterate.ipynb #fcfca345
+_advance = cached_jit(advance)
 
 
-@jax.jit
+@cached_jit
 def _several(
     pipeline: Pipeline, state: LoaderState, inputs: Inputs, indices: list[jax.Array]
 ) -> tuple[LoaderState, list[tuple[Tree, Mask]]]:
@@ -83,12 +84,12 @@ def _in_groups(pipeline: Pipeline, state: LoaderState, steps: int, count: int) -
                 yield Taken(batch, mask, state, place)
         state = state.at(epoch, step)
 
-# %% ../../nbs/library/runtime/iterate.ipynb #9e906f98
+# %% ../../nbs/library/runtime/iterate.ipynb #d657cd88
 def _batches_per_call(pipeline: Pipeline, state: LoaderState) -> int:
     size = pipeline.schedule.batch_size
     inputs = np.zeros(size, np.int32), np.ones(size, bool)
 
-    def trace() -> jax.stages.Traced:
+    def trace() -> Trace:
         return _advance.trace(pipeline.placed, state, inputs)
 
     if not can_run_ahead(pipeline, state, trace):

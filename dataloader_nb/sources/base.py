@@ -103,7 +103,7 @@ class Source:
         """One step's batch, and the memory after it."""
         return self.read(rows), memory
 
-# %% ../../nbs/library/sources/base.ipynb #2da2199e
+# %% ../../nbs/library/sources/base.ipynb #623ee91f
 Batches: TypeAlias = Generator[tuple[Tree, Mask | None], None, None]
 
 
@@ -111,6 +111,7 @@ class HostSource(Source):
     """Rows that Python reads. Subclass it as a `pytree`, with `__len__` and `load`."""
 
     streamed: bool = True
+    runs_in_python = True  # So what its functions read is no part of a compiled program.
     """Whether only Python can read it. If not, compiled code calls `read`."""
     prefetch_size: int | None = None
     """Rows that a thread reads ahead. With `None`, some for compiled code and none for `for`."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GymnaxSourceState', 'GymnaxSource']
 
-# %% ../../nbs/library/sources/environment.ipynb #4efe772b
+# %% ../../nbs/library/sources/environment.ipynb #a9c449dd
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 
 from ..arrays import check_count, narrow, own_copy, spec_of
 from ..order import as_key, fold, key_words
+from ..runtime.programs import cached_jit
 from .base import Source
 from ..tree import Tree, as_partial, describe, pytree, replace, static
 
@@ -42,7 +43,7 @@ class GymnaxSourceState:
         pairs = zip(leaves, changed, strict=True)
         return jax.tree.unflatten(structure, [old if new is None else new for old, new in pairs])
 
-# %% ../../nbs/library/sources/environment.ipynb #549acf70
+# %% ../../nbs/library/sources/environment.ipynb #b6ee7d5a
 @pytree
 class GymnaxSource(Source):
     """A policy's steps in a gymnax environment. Episodes run on from one epoch into the next.
@@ -95,13 +96,16 @@ class GymnaxSource(Source):
         """The state before the first step, for using this source without a loader."""
         return self.init_memory(key_words(key))  # type: ignore[no-any-return]
 
-    @jax.jit
     def next(self, state: GymnaxSourceState) -> tuple[Tree, jax.Array, GymnaxSourceState]:
         """One step, as `(row, mask, state)`. That is cyreal's order, and not `loader.next`'s."""
+        return self._next(state)  # type: ignore[no-any-return]
+
+    @cached_jit
+    def _next(self, state: GymnaxSourceState) -> tuple[Tree, jax.Array, GymnaxSourceState]:
         rows, state = self.take(state, jnp.zeros(1, np.int32), jnp.ones(1, bool), None)
         return jax.tree.map(lambda leaf: leaf[0], rows), jnp.array(True), state
 
-    @jax.jit
+    @cached_jit
     def init_memory(self, words: Any) -> GymnaxSourceState:
         template = own_copy(self.policy_state_template)
         leaves, structure = jax.tree.flatten(template)

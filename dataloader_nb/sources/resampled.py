@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ResampledSource']
 
-# %% ../../nbs/library/sources/resampled.ipynb #5d6871bd
+# %% ../../nbs/library/sources/resampled.ipynb #5c4e78b1
 import inspect
 import pickle
 import random
@@ -19,6 +19,7 @@ import numpy as np
 from ..arrays import as_columns, narrow, own_copy
 from ..order import Counter, Words, as_key, is_key
 from ..runtime.jaxprs import constants
+from ..runtime.programs import cached_jit
 from ..samplers import Ordering
 from .base import Source, checked_ordering
 from ..tree import Tree, as_partial, is_traced, pytree
@@ -77,8 +78,8 @@ def _check_draws(fn: Any) -> None:
     if _ignores_its_key(fn):
         raise ValueError(f"fn ignores its key, so every epoch would be the same. {_FIX}")
 
-# %% ../../nbs/library/sources/resampled.ipynb #9bfa637a
-@jax.jit
+# %% ../../nbs/library/sources/resampled.ipynb #42f9d5c5
+@cached_jit
 def _draw(fn: Callable[[jax.Array], Tree], words: Any) -> Tree:
     # A weak type, as of `0.1 * jnp.arange(n)`, would change the state's type and compile again.
     return own_copy(narrow(as_columns(fn(as_key(words)))))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Totals', 'ModelStep', 'EpochProgress', 'means', 'Run', 'pipeline_of', 'Carry', 'train_steps', 'run_chunk']
 
-# %% ../../nbs/library/train/run.ipynb #42078558
+# %% ../../nbs/library/train/run.ipynb #4c09590f
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -19,6 +19,7 @@ from ..devices import copy_to, keep_whole
 from ..loader import DataLoader
 from ..pipeline import LoaderState, Pipeline
 from ..runtime.chunks import Chunk, run_steps
+from ..runtime.programs import cached_jit
 from ..runtime.serialization import order_settings
 from .state import TrainState
 from .step import is_empty, unless
@@ -61,7 +62,7 @@ def means(totals: Totals) -> dict[str, float]:
     ordered = sorted(totals.items(), key=lambda item: item[0] != "loss")
     return {name: float(total / count) if count else np.nan for name, (total, count) in ordered}
 
-# %% ../../nbs/library/train/run.ipynb #7b69874f
+# %% ../../nbs/library/train/run.ipynb #2118e761
 class Run(NamedTuple):
     """The model's state, the loader's, and how far they have come."""
 
@@ -81,7 +82,12 @@ class Run(NamedTuple):
         return Run(self.state, position, progress, self.epoch + 1)
 
 
-_copy = jax.jit(own_copy)
+_copy_leaves = jax.jit(own_copy)
+
+
+def _copy(tree: Tree) -> Tree:
+    leaves, structure = jax.tree.flatten(tree)  # Else each new optimizer would compile anew.
+    return jax.tree.unflatten(structure, _copy_leaves(leaves))
 
 
 def pipeline_of(loader: DataLoader, state: TrainState) -> Pipeline:
@@ -98,7 +104,7 @@ def pipeline_of(loader: DataLoader, state: TrainState) -> Pipeline:
         raise TypeError("To transform a whole run, put `single_train_step` in `loader.scan_epoch`.")
     return loader.pipeline
 
-# %% ../../nbs/library/train/run.ipynb #eceab3fd
+# %% ../../nbs/library/train/run.ipynb #ba2418c0
 class Carry(NamedTuple):
     """What passes from one step of a model to the next."""
 
@@ -109,7 +115,7 @@ class Carry(NamedTuple):
 ModelStep: TypeAlias = Callable[[Carry, Tree, jax.Array], tuple[Carry, Totals]]
 
 
-@partial(jax.jit, static_argnames="room", donate_argnames=("position", "carry"))
+@partial(cached_jit, static_argnames="room", donate_argnames=("position", "carry"))
 def train_steps(
     pipeline: Pipeline,
     position: LoaderState,

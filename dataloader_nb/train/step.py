@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['unless', 'learn', 'is_empty', 'single_train_step', 'compute_gradients', 'apply_gradients']
 
-# %% ../../nbs/library/train/step.ipynb #74a65b80
+# %% ../../nbs/library/train/step.ipynb #7b60f3af
 from typing import Any
 
 import jax
@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..arrays import narrow
+from ..runtime.programs import cached_jit
 from .losses import LossFn, call_loss
 from .state import TrainState
 from ..tree import Tree, as_partial
@@ -86,7 +87,7 @@ def is_empty(totals: Tree) -> jax.Array:
     _, count = totals["loss"]
     return jnp.equal(count, 0)
 
-# %% ../../nbs/library/train/step.ipynb #5fc11535
+# %% ../../nbs/library/train/step.ipynb #52158a35
 def _checked(loss_fn: LossFn, batch: Tree, mask: Any) -> tuple[LossFn, Tree, Any]:
     if mask is None:
         shapes = [shape for leaf in jax.tree.leaves(batch) if (shape := np.shape(leaf))]
@@ -98,7 +99,7 @@ def _checked(loss_fn: LossFn, batch: Tree, mask: Any) -> tuple[LossFn, Tree, Any
     return as_partial(loss_fn), narrow(batch, "batch"), mask
 
 
-@jax.jit
+@cached_jit
 def _train_step(state: TrainState, loss_fn: LossFn, batch: Tree, mask: Any) -> Tree:
     new, totals, _ = learn(state, loss_fn, batch, mask, None)
     return unless(is_empty(totals), state, new), _mean(totals["loss"])
@@ -115,7 +116,7 @@ def single_train_step(
     return _train_step(state, *_checked(loss_fn, batch, mask))  # type: ignore[no-any-return]
 
 
-@jax.jit
+@cached_jit
 def _compute_gradients(state: TrainState, loss_fn: LossFn, batch: Tree, mask: Any) -> Tree:
     grads, new, totals, _ = _gradients(state, loss_fn, batch, mask, None)
     empty = is_empty(totals)
@@ -132,8 +133,12 @@ def compute_gradients(
     return _compute_gradients(state, *_checked(loss_fn, batch, mask))  # type: ignore[no-any-return]
 
 
-@jax.jit
-def apply_gradients(state: TrainState, grads: Tree, **extras: Any) -> TrainState:
-    """The second half of a step. `extras`, such as `value=loss`, go to the optimizer."""
+@cached_jit
+def _apply_gradients(state: TrainState, grads: Tree, extras: dict[str, Any]) -> TrainState:
     new = unless(state.only_padding == 1, state, _update(state, grads, **extras))
     return new.replace(only_padding=jnp.int32(-1))
+
+
+def apply_gradients(state: TrainState, grads: Tree, **extras: Any) -> TrainState:
+    """The second half of a step. `extras`, such as `value=loss`, go to the optimizer."""
+    return _apply_gradients(state, grads, extras)  # type: ignore[no-any-return]

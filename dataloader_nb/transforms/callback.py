@@ -18,7 +18,7 @@ from ..arrays import narrow, spec_of
 from .base import StatefulTransform
 from ..tree import Tree, describe, pytree, static
 
-# %% ../../nbs/library/transforms/callback.ipynb #13e68d6a
+# %% ../../nbs/library/transforms/callback.ipynb #00148143
 @jax.custom_batching.custom_vmap
 def _unless_vmapped(tree: Tree) -> Tree:
     return tree
@@ -41,6 +41,7 @@ class HostCallbackTransform(StatefulTransform):
 
     fn: Callable[[Tree, Any], Tree] = static()
     element_spec_override: Tree = static(default=None)
+    runs_in_python = True  # So what `fn` reads is no part of a compiled program.
 
     def __post_init__(self) -> None:
         if not callable(self.fn):
