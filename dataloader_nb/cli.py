@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['make_parser', 'main']
 
-# %% ../nbs/library/cli.ipynb #5f97d837
+# %% ../nbs/library/cli.ipynb #dd297755
 import argparse
 import importlib
+import io
 import json
 import os
 import pkgutil
@@ -16,6 +17,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from . import commands
@@ -67,13 +69,9 @@ def _add_lab(parser: argparse.ArgumentParser) -> None:
         )
     parser.set_defaults(jupyter_flags=[])
 
-# %% ../nbs/library/cli.ipynb #4261397b
+# %% ../nbs/library/cli.ipynb #275e2cfc
 def _grade(arguments: argparse.Namespace) -> None:
-    def say(line: str) -> None:  # A name that the terminal cannot spell must not end the grading.
-        encoding = sys.stdout.encoding or "utf-8"
-        print(line.encode(encoding, "replace").decode(encoding), flush=True)
-
-    limits = Limits(arguments.timeout, arguments.memory)
+    limits, say = Limits(arguments.timeout, arguments.memory), partial(print, flush=True)
     grade(arguments.submissions, arguments.out, limits, arguments.jobs, arguments.seed, say)
     print(
         f"The grades are in {arguments.out}, and the feedback in {feedback_folder(arguments.out)}"
@@ -133,7 +131,7 @@ def _add_runs(parser: argparse.ArgumentParser) -> None:
         )
         run.set_defaults(command=command)
 
-# %% ../nbs/library/cli.ipynb #ac56a044
+# %% ../nbs/library/cli.ipynb #6ad9f0b9
 _COMMANDS = {
     "lessons": (_lessons, _add_folder, "write copies of the lessons; changed files are kept"),
     "lab": (_lab, _add_lab, "write the copies, and open them in JupyterLab"),
@@ -158,6 +156,8 @@ def make_parser(only: Sequence[str] = tuple(_COMMANDS)) -> argparse.ArgumentPars
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that it cannot spell must not end a run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     argv = sys.argv[1:] if argv is None else argv
     arguments = make_parser(only=argv[:1]).parse_args(argv)
     try:

@@ -6,6 +6,7 @@ import io
 import socket
 import tarfile
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 
@@ -47,10 +48,14 @@ class Handler(BaseHTTPRequestHandler):
             return
         body = b"<html>Sign in</html>" if fault == "page" else self.server.files[self.path[1:]]
         self.send_response(200)
+        if self.server.encoding:
+            self.send_header("Content-Encoding", self.server.encoding)
         if fault != "no length":
             self.send_header("Content-Length", str(2**40 if fault == "huge" else len(body)))
         self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+        self.wfile.write(body[: len(body) // 2] if fault in ("cut", "stall") else body)
+        if fault == "stall":
+            self.server.finished.wait()
 
     def log_message(self, *args):
         pass
@@ -61,7 +66,7 @@ def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.faults, server.requests = {"data.bin": CONTENT}, [], []
         server.address = f"http://127.0.0.1:{server.server_port}/"
-        server.finished = threading.Event()
+        server.finished, server.encoding = threading.Event(), None
         thread = threading.Thread(target=server.serve_forever, args=[0.01])
         thread.start()
         yield server
@@ -127,10 +132,11 @@ def test_a_failure_says_why_and_leaves_nothing_to_trust(fetch, server, tmp_path,
     assert fetch().read_bytes() == CONTENT
 
 
-def test_a_silent_server_is_given_up(fetch, server, monkeypatch):
+@pytest.mark.parametrize("fault", ["silent", "stall"])
+def test_a_silent_server_is_given_up(fetch, server, monkeypatch, fault):
     monkeypatch.setattr(downloads, "TIMEOUTS", (5, 0.1))
-    server.faults = ["silent"]
-    with pytest.raises(OSError, match=r"no answer \(ReadTimeout\)"):
+    server.faults = [fault]
+    with pytest.raises(OSError, match=r"no answer \(ReadTimeout"):
         fetch()
 
 
@@ -139,6 +145,37 @@ def test_the_limit_holds_when_no_length_is_declared(fetch, server, monkeypatch):
     server.faults = ["no length"]
     with pytest.raises(OSError, match="more than the limit of 100,000 bytes"):
         fetch()
+
+
+@pytest.mark.parametrize("encoding", ["x-gzip", "gzip", "GZIP", "UTF-8"])
+def test_a_gzipped_file_that_is_labelled_as_encoded_is_kept_as_sent(server, tmp_path, encoding):
+    packed = gzip.compress(CONTENT)
+    server.files["data.gz"], server.encoding = packed, encoding
+    sha256 = hashlib.sha256(packed).hexdigest()
+    assert download("data.gz", [server.address], sha256, tmp_path).read_bytes() == packed
+
+
+@pytest.mark.parametrize(
+    ("encoding", "compress"),
+    [("x-gzip", gzip.compress), ("gzip", gzip.compress), ("deflate", zlib.compress)],
+)
+def test_a_file_that_was_compressed_on_its_way_is_decoded(fetch, server, encoding, compress):
+    server.files["data.bin"], server.encoding = compress(CONTENT), encoding
+    assert fetch().read_bytes() == CONTENT and len(server.requests) == 1
+
+
+def test_decoding_keeps_to_the_limit_and_the_hash(fetch, server, monkeypatch, tmp_path):
+    monkeypatch.setattr(downloads, "MAX_DOWNLOAD_BYTES", 100_000)
+    server.encoding = "gzip"
+    for body, reason in [
+        (gzip.compress(CONTENT), "more than the limit"),
+        (gzip.compress(b"other"), "does not match"),
+        (b"other", "does not match"),
+    ]:
+        server.files["data.bin"] = body
+        with pytest.raises(OSError, match=reason):
+            fetch()
+        assert not list(tmp_path.iterdir())
 
 
 def test_mirrors_are_tried_in_order(server, offline, tmp_path):

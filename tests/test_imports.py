@@ -10,7 +10,8 @@ PACKAGE = Path(__file__).parents[1] / "dataloader_nb"
 # A module imports from its own layer and those before it. docs/architecture.md draws them.
 # A name stands for a module or a whole folder; the longest that fits decides.
 LAYERS = [
-    "tree order runtime.feistel_table samplers arrays generator extras devices compilations",
+    "tree order runtime.feistel_table samplers arrays generator extras devices compilations"
+    " console runtime.interop runtime.precision",
     "runtime.jaxprs runtime.cpu_convolutions runtime.prefetch",
     "runtime.bytecode runtime.snapshot runtime.programs",
     "sources transforms backends",

@@ -61,7 +61,7 @@ def _unmasked(batches: Batches) -> Batches:
         for batch in batches:
             yield batch, None
 
-# %% ../../nbs/library/backends/base.ipynb #bbe7c21d
+# %% ../../nbs/library/backends/base.ipynb #a2fda582
 @pytree
 class DatasetSource(HostSource):
     """The rows of an indexable dataset, read by a backend."""
@@ -71,14 +71,20 @@ class DatasetSource(HostSource):
     backend: Backend = static()
     ordering: Ordering = static()
     prefetch_size: int | None = static()
+    check: Callable[[], None] | None = static(default=None)  # Objects to a change of length.
 
     def __len__(self) -> int:
         return self.length
+
+    def check_length(self) -> None:
+        if self.check is not None:
+            self.check()
 
     def load(self, rows: Any) -> Tree:
         return self.reader(rows)
 
     def batches(self, schedule: Schedule, words: Any, epoch: int, steps: range) -> Batches:
+        self.check_length()
         rows = schedule.valid_rows(words, epoch, steps)
         return _unmasked(self.backend.batches(self.reader, rows, _seed(words, epoch)))
 

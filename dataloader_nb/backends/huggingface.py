@@ -5,41 +5,138 @@
 # %% auto #0
 __all__ = ['HuggingFaceReader']
 
-# %% ../../nbs/library/backends/huggingface.ipynb #efc089ad
+# %% ../../nbs/library/backends/huggingface.ipynb #851b1e6d
+import contextlib
+import warnings
 from typing import Any
 
+import jax
 import numpy as np
 
+from ..arrays import as_array, is_plain_list, missing_value
+from ..extras import is_instance
+from ..runtime.precision import merging_part, whole_numbers_merge
 from ..sources.samples import Collate, ReadError, SampleReader, collate
 from ..tree import Tree
 
-# %% ../../nbs/library/backends/huggingface.ipynb #9a36af91
+# %% ../../nbs/library/backends/huggingface.ipynb #7dc41f2e
+_FRAMEWORKS = "torch", "jax", "tensorflow"
+
+
+def _value_type(feature: Any) -> str:
+    """The stored type of a feature that is a single value, such as `"int64"`; else `""`."""
+    if is_instance(feature, "datasets.ClassLabel") or is_instance(feature, "datasets.Value"):
+        return str(feature.dtype)
+    return ""
+
+
+def _holds_integers(feature: Any) -> bool:
+    while hasattr(feature, "feature"):  # A list.
+        feature = feature.feature
+    return _value_type(feature).startswith(("int", "uint"))
+
+
+def _holds_times(dataset: Any, name: str) -> bool:
+    """Whether a column has dates, which no tensor holds, or doubles that merge as float32."""
+    kind = _value_type(dataset.features[name])
+    if kind != "float64":
+        return kind.startswith(("timestamp", "date", "time", "duration"))
+    values = dataset.with_format("numpy", columns=[name], dtype=None)[:1024][name]
+    with np.errstate(over="ignore", invalid="ignore"):
+        large = values[np.abs(values) >= 2**24]
+        return (large.size and whole_numbers_merge(large)) or merging_part(values) is not None
+
+
+def _formatted(dataset: Any, names: list[str]) -> Any:
+    """These columns in the dataset's format, but through NumPy where that gives the same."""
+    kind, options = dataset.format["type"], dataset.format["format_kwargs"]
+    if kind == "torch":  # It alone moves an image's channels.
+        return dataset.with_format(kind, columns=names, **options | {"device": "cpu"})
+    # A forked worker could call neither JAX nor TensorFlow.
+    if (dtype := options.get("dtype")) is None:
+        return dataset.with_format("numpy", columns=names)
+    return dataset.with_format(
+        "numpy", columns=names, dtype=getattr(dtype, "as_numpy_dtype", dtype)
+    )
+
+# %% ../../nbs/library/backends/huggingface.ipynb #26da90be
 class HuggingFaceReader:
-    """Reads a batch of a `datasets.Dataset`, keeping its dtypes, chosen columns and transform."""
+    """Reads a batch of a `datasets.Dataset`, keeping its format, chosen columns and transform."""
 
     def __init__(self, dataset: Any, collate_fn: Collate | None) -> None:
-        chosen, self.collate_fn = dataset.format, collate_fn
-        self.by_column = collate_fn is None and chosen["type"] != "custom"
-        if self.by_column:
-            dtype = chosen["format_kwargs"].get("dtype") if chosen["type"] == "numpy" else None
-            columns = None if chosen["output_all_columns"] else chosen["columns"]
-            dataset = dataset.with_format("numpy", columns=columns, dtype=dtype)
-        self.dataset = dataset
+        chosen = dataset.format
+        kind, names = chosen["type"], list(chosen["columns"])
+        self.collate_fn, self.by_column = collate_fn, collate_fn is None and kind != "custom"
+        if not self.by_column:
+            is_table = kind in ("pandas", "polars", "arrow")  # Those have no dict for a row.
+            self.views = [dataset.with_format(columns=names) if is_table else dataset]
+            return
+        has_dtype = chosen["format_kwargs"].get("dtype") is not None
+        formatted = names if has_dtype else []
+        if kind in _FRAMEWORKS and not has_dtype:
+            formatted = [name for name in names if not _holds_times(dataset, name)]
+        wanted = dataset.column_names if chosen["output_all_columns"] else names
+        self.order = [name for name in dataset.column_names if name in wanted]
+        self.views = [_formatted(dataset, formatted)] if formatted else []
+        if stored := [name for name in wanted if name not in formatted]:
+            self.views.append(dataset.with_format("numpy", columns=stored, dtype=None))
+        self.jax_integers = formatted if kind == "jax" and not has_dtype else []
+        self.integers = [
+            name
+            for name in (stored if has_dtype else wanted)
+            if _holds_integers(dataset.features[name])
+        ]
 
     def __call__(self, rows: Any) -> Tree:
-        try:
-            columns = self.dataset[rows.tolist()]
-        except Exception as error:
-            SampleReader(self.dataset.__getitem__, list)(rows)  # Finds the row at fault.
-            raise ReadError(f"Reading the batch from row {rows[0]} failed: {error!r}") from error
-        if self.by_column:
-            return {name: _as_columns(column, rows) for name, column in columns.items()}
-        samples = [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ]
-        return collate(samples, rows, self.collate_fn)
+        columns = {}
+        for view in self.views:
+            try:
+                columns.update(view[rows.tolist()])
+            except Exception as error:
+                SampleReader(view.__getitem__, len)(rows)  # Finds the row at fault.
+                problem = f"Reading the batch from row {rows[0]} failed: {error!r}"
+                raise ReadError(problem) from error
+        if not self.by_column:
+            by_row = zip(*columns.values(), strict=True)
+            samples = [dict(zip(columns, row, strict=True)) for row in by_row]
+            return collate(samples, rows, self.collate_fn)
+        batch = {name: _as_columns(columns[name], rows) for name in self.order}
+        for name in self.integers:
+            if batch[name].dtype.kind == "f":
+                _report_nulls(batch[name], name, rows)
+        for name in self.jax_integers:
+            batch[name] = jax.tree.map(_as_jax_integers, batch[name])
+        return batch
 
-
+# %% ../../nbs/library/backends/huggingface.ipynb #f07604a5
 def _as_columns(column: Any, rows: Any) -> Tree:
-    # A nested feature arrives as one dict for each row.
-    return collate(list(column), rows) if isinstance(column[0], dict) else np.array(column)
+    if isinstance(column[0], dict):  # A nested feature arrives as one dict for each row.
+        return collate(list(column), rows)
+    if not isinstance(column, list):
+        return np.array(as_array(column, "batch"))
+    if is_plain_list(column):  # Text, which PyTorch's format leaves in lists.
+        with contextlib.suppress(ValueError):  # Unless their lengths differ.
+            return np.array(column)
+    uneven = jax.tree.map(lambda a: as_array(a, "batch") if hasattr(a, "shape") else a, column)
+    return np.fromiter(uneven, object, len(uneven))
+
+
+def _as_jax_integers(array: Any) -> Any:
+    if array.dtype != np.int64:
+        return array
+    narrowed = array.astype(jax.dtypes.canonicalize_dtype(np.int64))
+    return narrowed if (narrowed == array).all() else array  # The format itself would wrap.
+
+
+def _report_nulls(floats: Any, name: str, rows: Any) -> None:
+    """Integers come as floats in a batch that has a null among them."""
+    if (np.abs(floats) >= 2 ** (np.finfo(floats.dtype).nmant + 1)).any():  # Some may be rounded.
+        row = rows[np.argwhere(np.isnan(floats))[0, 0]]
+        raise missing_value(f"data[{name!r}] in row {row}")
+    keep = "x is not None" if floats.ndim == 1 else "np.isfinite(np.array(x, float)).all()"
+    warnings.warn(
+        f"data[{name!r}] has a null among its integers, so some batches hold floats, with NaN. "
+        "Leave such rows out:\n\n"
+        f"    dataset.filter(lambda x: {keep}, input_columns={name!r})",
+        stacklevel=2,
+    )

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['PyTorchBackend']
 
-# %% ../../nbs/library/backends/pytorch.ipynb #fe495e4d
+# %% ../../nbs/library/backends/pytorch.ipynb #bd0c1cdc
 import itertools
+import multiprocessing
 import os
 import pickle
 import traceback
@@ -17,15 +18,16 @@ from functools import partial
 from typing import Any
 
 import jax
-import numpy as np
 
+from ..arrays import as_array
 from .base import Backend, Batches, StreamSource
+from .spawn import Parcel, Sent
 from ..extras import require
 from ..samplers import Schedule
-from ..sources.samples import ReadError
+from ..sources.samples import ReadError, snapshot
 from ..tree import Tree
 
-# %% ../../nbs/library/backends/pytorch.ipynb #399010cb
+# %% ../../nbs/library/backends/pytorch.ipynb #20d4aad9
 _IMPORTED_BY = os.getpid()
 _GUARD_MESSAGES = "no_tracing", "no_execution", "Disallowed host-to"
 _worker_guards = ExitStack()
@@ -38,6 +40,13 @@ def _start_worker(own_start: Callable[[int], None] | None, worker: int) -> None:
         _worker_guards.enter_context(jax.transfer_guard_host_to_device("disallow_explicit"))
     if own_start is not None:
         own_start(worker)
+
+
+def _start_method(context: Any) -> str:
+    if context is None:  # The first of all the methods is the default.
+        chosen = multiprocessing.get_start_method(allow_none=True)
+        return chosen or multiprocessing.get_all_start_methods()[0]
+    return context if isinstance(context, str) else str(context.get_start_method())
 
 
 class _Indices:
@@ -82,12 +91,24 @@ class PyTorchBackend(Backend):
             "worker_init_fn": partial(_start_worker, worker_init_fn),
             "timeout": timeout,
         }
-        self._loader([])  # PyTorch checks the options now, not at the first batch.
+        # PyTorch checks the options now, not at the first batch.
+        self._torch.utils.data.DataLoader([], **self._options)
 
     def _loader(self, dataset: Any, **options: Any) -> Any:
-        generator = self._torch.Generator()
-        return self._torch.utils.data.DataLoader(
-            dataset, batch_size=None, generator=generator, **self._options, **options
+        data, options = self._torch.utils.data, self._options | options
+        if self.num_workers and _start_method(options["multiprocessing_context"]) != "fork":
+            parcel = Parcel()
+            options |= {
+                name: Sent(options[name], parcel) for name in ("collate_fn", "worker_init_fn")
+            }
+            # PyTorch tells a stream by its class, and sets a `DataPipe` up itself.
+            if isinstance(dataset, data.IterableDataset) and not isinstance(
+                dataset, data.IterDataPipe
+            ):
+                stand_in = type("SentStream", (Sent, data.IterableDataset), {"__iter__": None})
+                dataset = stand_in(dataset, parcel)
+        return data.DataLoader(
+            dataset, batch_size=None, generator=self._torch.Generator(), **options
         )
 
     def _start(self, loader: Any, seed: int) -> Batches:
@@ -131,10 +152,11 @@ class PyTorchBackend(Backend):
 def _refuse_copies(pickled: Iterator[bytes], workers: int) -> Iterator[Any]:
     """Unpack the workers' samples. Each worker runs the whole stream unless it splits itself."""
     head = list(itertools.islice(pickled, 16 * workers))
-    first, second = (
-        [jax.tree.map(np.asarray, pickle.loads(sample)) for sample in head[worker :: workers or 1]]
-        for worker in (0, 1)
-    )
+    samples = [
+        jax.tree.map(lambda leaf: as_array(leaf, "data"), snapshot(pickle.loads(sample)))
+        for sample in (head if workers > 1 else [])
+    ]
+    first, second = (samples[worker :: workers or 1] for worker in (0, 1))
     if workers > 1 and first and pickle.dumps(first) == pickle.dumps(second):
         raise ValueError(
             f"All {workers} workers yield the same rows, so each would come {workers} times. Split "

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['DataloaderBackends', 'get_backend_compatibilities', 'stages_for']
 
-# %% ../../nbs/library/backends/registry.ipynb #4a6b46d6
+# %% ../../nbs/library/backends/registry.ipynb #e3648e32
 import contextlib
 import inspect
 import os
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, ClassVar
 
 from ..arrays import check_count
@@ -19,9 +20,11 @@ from .huggingface import HuggingFaceReader
 from .pytorch import PyTorchBackend
 from .tensorflow import TensorFlowBackend
 from ..extras import is_instance
+from ..runtime.interop import FRAMES, is_mapping
 from ..samplers import Ordering
 from ..sources.array import ArraySource, Dataset
-from ..sources.samples import Collate, SampleReader
+from ..sources.lazy import is_lazy
+from ..sources.samples import BatchReader, Collate, SampleReader, reads_batches
 from ..transforms.base import BatchTransform
 from ..tree import Tree
 
@@ -89,32 +92,37 @@ def _make_backend(name: str, options: dict[str, Any]) -> Backend:
         )
     return kind(**options)
 
-# %% ../../nbs/library/backends/registry.ipynb #363672c4
+# %% ../../nbs/library/backends/registry.ipynb #15da8cba
 _ARRAYS = (
     "numpy.ndarray",
     "jax.Array",
     "torch.Tensor",
     "tensorflow.Tensor",
-    "pandas.DataFrame",
     "pandas.Series",
+    "pyarrow.Array",
+    "pyarrow.ChunkedArray",
+    *FRAMES,
 )
 
 
 def _whole_arrays(dataset: Any) -> Tree:
     """The arrays behind a dataset, if gathering from them is sure to equal indexing it."""
-    if isinstance(dataset, Mapping):
+    if is_mapping(dataset):
         return dataset if isinstance(dataset, dict) else dict(dataset)
-    # Not whatever has `__array__`: that would read a whole HDF5 file into memory.
-    if isinstance(dataset, tuple) or any(is_instance(dataset, kind) for kind in _ARRAYS):
+    # Not whatever has `__array__`: that might read a whole file into memory.
+    if is_lazy(dataset) or isinstance(dataset, tuple):
+        return dataset
+    if any(is_instance(dataset, kind) for kind in _ARRAYS):
         return dataset
     for kind in type(dataset).__mro__:
-        if {"__getitem__", "__len__"} & vars(kind).keys():
+        if {"__getitem__", "__getitems__", "__len__"} & vars(kind).keys():
             return dataset.as_array_dict() if "as_array_dict" in vars(kind) else None
     return None
 
 
 def _is_stream(dataset: Any) -> bool:
-    indexable = hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")
+    has_items = hasattr(dataset, "__getitem__") or reads_batches(dataset)
+    indexable = is_lazy(dataset) or (hasattr(dataset, "__len__") and has_items)
     return not indexable or any(is_instance(dataset, path) for path in KNOWN_STREAMS)
 
 
@@ -146,6 +154,16 @@ def _shuffle_buffer(stream: Any, wanted: int | None) -> int:
         return 10_000
 
 
+def _check_length(dataset: Any, length: int) -> None:
+    if isinstance(dataset, ArraySource):
+        dataset.check_length()
+    elif len(dataset) != length:
+        raise ValueError(
+            f"The dataset has {len(dataset)} rows, but had {length} when the loader was built, "
+            "and the order of an epoch depends on that number. Build a new loader."
+        )
+
+
 def stages_for(
     dataset: Any,
     backend_name: str,
@@ -159,7 +177,9 @@ def stages_for(
     """The pipeline that `DataLoader(dataset, backend, ...)` is short for."""
     _refuse_non_datasets(dataset)
     batching = BatchTransform(batch_size, drop_last)
-    arrays = _whole_arrays(dataset)
+    # A polars frame's own items are frames of one row, which is what its `collate_fn` expects.
+    by_item = collate_fn is not None and is_instance(dataset, "polars.DataFrame")
+    arrays = None if by_item else _whole_arrays(dataset)
     streams = arrays is None and _is_stream(dataset)
     buffer = 0
     if streams and shuffle:
@@ -185,6 +205,9 @@ def stages_for(
         reader = source.load if collate_fn is None else SampleReader(source.row, collate_fn)
     elif is_instance(dataset, "datasets.Dataset"):
         reader = HuggingFaceReader(dataset, collate_fn)
+    elif reads_batches(dataset):
+        reader = BatchReader(dataset, collate_fn)
     else:
         reader = SampleReader(dataset.__getitem__, collate_fn)
-    return [DatasetSource(len(dataset), reader, backend, ordering, prefetch_size), batching]
+    check = partial(_check_length, dataset, len(dataset))
+    return [DatasetSource(len(dataset), reader, backend, ordering, prefetch_size, check), batching]

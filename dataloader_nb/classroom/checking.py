@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Checker', 'Mistake', 'Verdict', 'Exercise', 'exercise', 'exercises_of', 'check', 'require', 'close']
 
-# %% ../../nbs/library/classroom/checking.ipynb #a53ffe71
+# %% ../../nbs/library/classroom/checking.ipynb #cd894b40
 import functools
 import importlib
 import importlib.util
@@ -17,9 +17,11 @@ from typing import Any, Literal
 import jax
 import numpy as np
 
+from ..console import printable
+
 Checker = Callable[[Any, np.random.Generator], None]
 
-# %% ../../nbs/library/classroom/checking.ipynb #92272236
+# %% ../../nbs/library/classroom/checking.ipynb #c92ecf65
 class Mistake(Exception):
     """Raised by a checker, with what is wrong and what probably caused it."""
 
@@ -41,7 +43,7 @@ class Verdict:
 
     def __repr__(self) -> str:
         sign = {"correct": "✓", "not yet": "✗", "not attempted": "…"}[self.status]
-        return f"{sign} Exercise {self.exercise}: {self.status}. {self.message}".rstrip()
+        return printable(f"{sign} Exercise {self.exercise}: {self.status}. {self.message}".rstrip())
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def check(number: str, answer: Any, seed: int | None = None) -> Verdict:
     except _NotAttempted:
         return Verdict(number, "not attempted", "Replace each `...` with your answer.")
     except Mistake as mistake:
-        return Verdict(number, "not yet", str(mistake))
+        return Verdict(number, "not yet", printable(str(mistake)))
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
         return Verdict(number, "not yet", f"Trying it raised {type(error).__name__}: {reason}")

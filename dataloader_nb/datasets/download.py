@@ -5,9 +5,12 @@
 # %% auto #0
 __all__ = ['TIMEOUTS', 'MAX_DOWNLOAD_BYTES', 'cache_folder', 'download']
 
-# %% ../../nbs/library/datasets/download.ipynb #d995054d
+# %% ../../nbs/library/datasets/download.ipynb #31f113b2
 import os
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 # %% ../../nbs/library/datasets/download.ipynb #ea57a040
@@ -20,12 +23,34 @@ def cache_folder(name: str, cache_dir: str | os.PathLike[str] | None = None) -> 
         root = pooch.os_cache("dataloader-nb")
     return Path(root, name).expanduser()
 
-# %% ../../nbs/library/datasets/download.ipynb #40c93b4a
+# %% ../../nbs/library/datasets/download.ipynb #2d0a4e0b
 TIMEOUTS = (5, 30)  # seconds to connect, and of silence after that
 MAX_DOWNLOAD_BYTES = 2**30  # CIFAR-10 has 170 MB
 
 
-def _transfer(address: str, target: str, _pooch: object) -> None:
+def _limited(chunks: Iterable[bytes], claimed: int = 0) -> Iterator[bytes]:
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        if max(claimed, size) > MAX_DOWNLOAD_BYTES:
+            raise ValueError(f"more than the limit of {MAX_DOWNLOAD_BYTES:,} bytes")
+        yield chunk
+
+
+def _decode(target: str, encoding: str) -> None:
+    import urllib3
+
+    with open(target, "r+b") as file, tempfile.TemporaryFile(dir=Path(target).parent) as sent:
+        shutil.copyfileobj(file, sent)
+        sent.seek(0)
+        file.seek(0)
+        body = urllib3.HTTPResponse(sent, {"Content-Encoding": encoding}, preload_content=False)
+        file.writelines(_limited(body.stream(2**16, decode_content=True)))
+        file.truncate()
+
+
+def _transfer(sha256: str, address: str, target: str, _pooch: object) -> None:
+    import pooch
     import requests
     from tqdm import tqdm
 
@@ -37,12 +62,13 @@ def _transfer(address: str, target: str, _pooch: object) -> None:
         total = int(reply.headers.get("Content-Length", 0))
         bar = tqdm(desc=address.rpartition("/")[2], total=total, unit="B", unit_scale=True)
         with bar, open(target, "wb") as file:
-            for chunk in reply.iter_content(2**16):
+            for chunk in _limited(reply.raw.stream(2**16, decode_content=False), total):
                 bar.update(file.write(chunk))
-                if max(total, file.tell()) > MAX_DOWNLOAD_BYTES:
-                    raise ValueError(f"more than the limit of {MAX_DOWNLOAD_BYTES:,} bytes")
+    encoding = reply.headers.get("Content-Encoding")
+    if encoding and not sha256.lower().endswith(pooch.file_hash(target)):
+        _decode(target, encoding)
 
-# %% ../../nbs/library/datasets/download.ipynb #97392732
+# %% ../../nbs/library/datasets/download.ipynb #ac6535bb
 def download(
     name: str, mirrors: Sequence[str], sha256: str, folder: Path, *, advice: str = ""
 ) -> Path:
@@ -57,18 +83,21 @@ def download(
     """
     import pooch
     import requests
+    import urllib3
 
-    failures = {}
+    failures, transfer = {}, partial(_transfer, sha256)
     for address in (mirror + name for mirror in mirrors):
         for _ in range(2):
             try:
-                return Path(pooch.retrieve(address, sha256, name, folder, downloader=_transfer))
-            except requests.exceptions.ChunkedEncodingError:
+                return Path(pooch.retrieve(address, sha256, name, folder, downloader=transfer))
+            except urllib3.exceptions.ProtocolError:
                 failures[address] = "cut short, twice"
                 continue
             except requests.HTTPError as error:
                 failures[address] = str(error).partition(" for url")[0]
-            except requests.RequestException as error:
+            except urllib3.exceptions.DecodeError:
+                failures[address] = "does not match the known hash, and cannot be decompressed"
+            except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
                 failures[address] = f"no answer ({type(error).__name__})"
             except ValueError as error:  # the wrong hash, or too large
                 failures[address] = str(error)

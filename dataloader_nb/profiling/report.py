@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COMPILING', 'WAITING', 'COMPUTING', 'Span', 'Report']
 
-# %% ../../nbs/library/profiling/report.ipynb #13df7e40
+# %% ../../nbs/library/profiling/report.ipynb #46cf1da7
 import importlib.util
 import re
 import textwrap
@@ -13,6 +13,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from ..console import printable
 
 # %% ../../nbs/library/profiling/report.ipynb #65cffeee
 COMPILING, WAITING, COMPUTING = "compiling", "waiting for data", "computing"
@@ -41,7 +43,7 @@ def _gist(explanation: str) -> str:
     new = "never seen function " if "never seen function" in explanation else ""
     return textwrap.shorten(new + reason.replace("* ", ""), 180, placeholder=" ...")
 
-# %% ../../nbs/library/profiling/report.ipynb #905a1812
+# %% ../../nbs/library/profiling/report.ipynb #c893cdf6
 @dataclass(repr=False)
 class Report:
     """What `profile` found. It is complete once the block has ended.
@@ -80,7 +82,7 @@ class Report:
             lines.append(f"{part:<28}{seconds:9.2f}{seconds / self.total:7.0%}")
             if part == WAITING and self.readers:
                 lines[-1] += f"  slowest reader: {self.readers.most_common(1)[0][0]}"
-        return "\n".join(lines + (self._compiled_table() if self.compilations else []))
+        return printable("\n".join(lines + (self._compiled_table() if self.compilations else [])))
 
     def _compiled_table(self) -> list[str]:
         """The eight dearest functions, any other that has an explanation, and the rest as one."""

@@ -35,7 +35,7 @@ from ..samplers import Schedule
 from ..sources.base import Batches, HostSource, Source, on_host
 from ..tree import Tree, describe, is_compiling, is_traced, pytree, replace, static
 
-# %% ../../nbs/library/runtime/host_readers.ipynb #93c07e64
+# %% ../../nbs/library/runtime/host_readers.ipynb #ea774879
 HostBatches: TypeAlias = Generator[HostBatch, None, None]
 
 
@@ -50,6 +50,17 @@ def _layout(batch: Tree) -> tuple[Any, list[Any]]:
     return structure, [(np.shape(leaf), getattr(leaf, "dtype", None)) for leaf in leaves]
 
 
+def _mismatch(layout: tuple[Any, list[Any]], first: str, batch: Tree) -> ValueError:
+    shapes, later_shapes = ([shape for shape, _ in it[1]] for it in (layout, _layout(batch)))
+    fix = "Pad to a fixed size"
+    if shapes == later_shapes or len(shapes) != len(later_shapes):  # Nulls may cause either.
+        fix = "Give each row the same fields and dtypes, and fill any null or None with a number"
+    return ValueError(
+        f"Compiled code needs one shape and dtype, but one batch is {first} and a later one "
+        f"{describe(batch)}. {fix}; or use a plain `for batch in loader`."
+    )
+
+
 def _checked(batches: HostBatches) -> HostBatches:
     layout, first = None, ""
     with closing(batches):
@@ -60,11 +71,7 @@ def _checked(batches: HostBatches) -> HostBatches:
                 if layout is None:
                     layout, first = _layout(loaded.batch), describe(loaded.batch)
                 elif _layout(loaded.batch) != layout:
-                    raise ValueError(
-                        f"Compiled code needs one shape, but one batch is {first} and a later one "
-                        f"{describe(loaded.batch)}. Pad to a fixed size, or use a plain "
-                        "`for batch in loader`."
-                    )
+                    raise _mismatch(layout, first, loaded.batch)
             yield loaded
 
 
@@ -74,7 +81,7 @@ def _known(location: Location) -> tuple[Words, int, int] | None:
         return None
     return np.asarray(location.key), int(location.epoch), int(location.step)
 
-# %% ../../nbs/library/runtime/host_readers.ipynb #3c47e5f1
+# %% ../../nbs/library/runtime/host_readers.ipynb #a1fb1d11
 class _Prefetching(Reader):
     """What the two readers below share. They differ in which rows they load."""
 
@@ -103,6 +110,12 @@ class _Prefetching(Reader):
     def for_step(self, location: Location) -> Reader:
         if (known := _known(location)) is None:
             return self
+        _, _, step = known
+        if not 0 <= step < self.schedule.end:
+            raise ValueError(
+                f"The state is at step {step}, but an epoch has {self.schedule.end}. For a count "
+                "of steps that runs over epochs: state.at(*divmod(step, loader.steps_per_epoch))"
+            )
         with marks[-1](WAITING), marks[-1](READING):
             loaded = self._load_one(*known)
         return self.preload([loaded._replace(batch=narrow(loaded.batch))], 1)
@@ -121,7 +134,7 @@ class _Prefetching(Reader):
         batches = self._load(words, epoch, range(step, self.schedule.end))
         return Prefetcher(_checked(batches), self._depth)
 
-# %% ../../nbs/library/runtime/host_readers.ipynb #4df2e1dc
+# %% ../../nbs/library/runtime/host_readers.ipynb #f89e16b4
 @jax.tree_util.register_static
 @dataclass(frozen=True, eq=False)
 class HostReader(_Prefetching):
@@ -142,8 +155,8 @@ class HostReader(_Prefetching):
         last = self.schedule.steps - 1
 
         def call_back(words: Any, epoch: Any, step: Any) -> tuple[Tree, Any]:
-            loaded = self._load_one(np.asarray(words), int(epoch), min(int(step), last))
-            return narrow(loaded.batch), loaded.mask & (int(step) <= last)
+            loaded = self._load_one(np.asarray(words), int(epoch), min(max(int(step), 0), last))
+            return narrow(loaded.batch), loaded.mask & (0 <= int(step) <= last)
 
         batch, mask = jax.pure_callback(call_back, self.spec(), *inputs, vmap_method="sequential")
         return batch, mask, memory

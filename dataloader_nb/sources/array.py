@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['ArraySource', 'Dataset', 'ArrayDataset']
 
-# %% ../../nbs/library/sources/array.ipynb #50541537
+# %% ../../nbs/library/sources/array.ipynb #65728091
 import math
 import mmap
+import warnings
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,12 +18,15 @@ import numpy as np
 
 from ..arrays import as_columns, narrow
 from ..devices import in_large_pages
+from ..extras import is_instance
 from ..order import Rows
+from ..runtime.interop import is_mapping
 from ..samplers import Ordering
 from .base import HostSource, checked_ordering
+from .lazy import LazyArray, as_column
 from ..tree import Tree, is_traced
 
-# %% ../../nbs/library/sources/array.ipynb #9362e85c
+# %% ../../nbs/library/sources/array.ipynb #87dab8f6
 @jax.tree_util.register_pytree_with_keys_class
 class ArraySource(HostSource):
     """Rows from a pytree of arrays that share their first axis.
@@ -31,20 +35,31 @@ class ArraySource(HostSource):
     ----------
     data
         NumPy or JAX arrays, in any nesting. Do not change them in place afterwards: compiled
-        code may keep a copy. If one is memory-mapped, they are all streamed, never copied whole.
+        code may keep a copy. If one is memory-mapped, sparse, or an HDF5 or Zarr array, they are
+        all streamed, never copied whole.
     ordering
         `"shuffle"`, `"sequential"` or a `Sampler`.
     prefetch_size
-        How many rows of a memory-mapped array to read ahead. By default, 8 MB of them.
+        How many rows of a streamed array to read ahead. By default, 8 MB of them.
     """
 
     def __init__(
         self, data: Tree, ordering: Ordering = "shuffle", *, prefetch_size: int | None = None
     ) -> None:
-        self.data, self.ordering = as_columns(data), checked_ordering(ordering)
+        self._growable: dict[str, Any] = {}
+
+        def convert(value: Any, name: str) -> Any:
+            column = as_column(value, name)
+            if isinstance(column, LazyArray):
+                self._growable[name] = column
+            elif any(is_instance(value, kind) for kind in _GROWABLE):
+                self._growable[name] = value
+            return column
+
+        self.data, self.ordering = as_columns(data, convert), checked_ordering(ordering)
         self._shapes = tuple(column.shape for column in jax.tree.leaves(self.data))
         self._structure: Any = jax.tree.structure(self.data)
-        self.streamed = any(map(_is_mapped, jax.tree.leaves(self.data)))
+        self.streamed = any(map(_is_streamed, jax.tree.leaves(self.data)))
         self.prefetch_size = prefetch_size
         if self.streamed and prefetch_size is None:
             row_bytes = sum(column[:1].nbytes for column in jax.tree.leaves(self.data))
@@ -52,6 +67,20 @@ class ArraySource(HostSource):
 
     def __len__(self) -> int:
         return int(self._shapes[0][0])
+
+    def check_length(self) -> None:
+        for name, rows in self._growable.items():
+            if (now := rows.length_now() if isinstance(rows, LazyArray) else len(rows)) > len(self):
+                self._growable = {}  # Once is enough.
+                warnings.warn(
+                    f"{name} has grown to {now} rows, but the loader reads only the {len(self)} "
+                    "that it was built with. Build a new loader to read them all.",
+                    stacklevel=2,
+                )
+                return
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_growable": {}}  # A worker needs no second copy of the data.
 
     @cached_property
     def data(self) -> Tree:
@@ -61,18 +90,20 @@ class ArraySource(HostSource):
     @cached_property
     def _flat(self) -> list[Any]:
         with jax.ensure_compile_time_eval():  # The copy outlives any trace that asks for it.
-            columns = jax.tree.leaves(narrow(self.data))
+            columns = jax.tree.leaves(narrow(self.data, whole=True))
             flat = [a.reshape(len(a), math.prod(a.shape[1:])) if a.ndim > 2 else a for a in columns]
             return list(jax.device_put([in_large_pages(array) for array in flat]))
 
     @cached_property
     def _on_host(self) -> list[Any]:
-        return [np.asarray(column) for column in jax.tree.leaves(self.data)]
+        return [
+            a if isinstance(a, LazyArray) else np.asarray(a) for a in jax.tree.leaves(self.data)
+        ]
 
     @cached_property
     def _gathers(self) -> list[Any]:
         # `take` is the faster, but first copies an array that is not contiguous.
-        return [a.take if a.flags.c_contiguous else partial(_index, a) for a in self._on_host]
+        return [a.take if _is_contiguous(a) else partial(_index, a) for a in self._on_host]
 
     def _unflatten_rows(self, flat: list[Any]) -> Tree:
         pairs = zip(flat, self._shapes, strict=True)
@@ -97,6 +128,7 @@ class ArraySource(HostSource):
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], Any]:
         if self.streamed:
             return [], self
+        self.check_length()  # Compiled code asks nothing else of this source.
         return [(_DATA, self._flat), (_ORDERING, self.ordering)], (self._shapes, self._structure)
 
     @classmethod
@@ -106,24 +138,35 @@ class ArraySource(HostSource):
         source = object.__new__(cls)
         source._shapes, source._structure = settings
         source._flat, source.ordering = children
-        source.streamed = False
+        source.streamed, source._growable = False, {}
         return source
 
 
 _DATA, _ORDERING = map(jax.tree_util.GetAttrKey, ("data", "ordering"))
+_GROWABLE = (
+    "builtins.list",
+    "pandas.DataFrame",
+    "pandas.Series",
+    "polars.DataFrame",
+    "polars.Series",
+)
 
 
 def _index(array: Any, rows: Any, axis: int) -> Any:
     return array[rows]
 
 
-def _is_mapped(array: Any) -> bool:
+def _is_contiguous(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and array.flags.c_contiguous
+
+
+def _is_streamed(array: Any) -> bool:
     # Views of a mapped file may be plain arrays, and copies of one may call themselves `memmap`.
     while isinstance(array, np.ndarray):
         array = array.base
-    return isinstance(array, mmap.mmap)
+    return isinstance(array, mmap.mmap | LazyArray)
 
-# %% ../../nbs/library/sources/array.ipynb #195fc92c
+# %% ../../nbs/library/sources/array.ipynb #5dd10245
 class Dataset:
     """A base for datasets. Any object with these two methods will do as well."""
 
@@ -141,14 +184,17 @@ class ArrayDataset(Dataset):
     """
 
     def __init__(self, *arrays: Tree, asnumpy: bool = True) -> None:
-        lone_dict = len(arrays) == 1 and isinstance(arrays[0], dict)
-        self.arrays = as_columns(arrays[0] if lone_dict else arrays)
+        lone_dict = len(arrays) == 1 and isinstance(arrays[0], dict) and is_mapping(arrays[0])
+        self.arrays = as_columns(arrays[0] if lone_dict else arrays, as_column)
         if asnumpy:
             self.asnumpy()
 
     def asnumpy(self) -> None:
         """Bring any JAX arrays to the host."""
-        self.arrays = jax.tree.map(lambda a: a if is_traced(a) else np.asanyarray(a), self.arrays)
+        self.arrays = jax.tree.map(
+            lambda a: np.asarray(a) if isinstance(a, jax.Array) and not is_traced(a) else a,
+            self.arrays,
+        )
 
     def __len__(self) -> int:
         return len(jax.tree.leaves(self.arrays)[0])

@@ -126,14 +126,19 @@ class HostSource(Source):
     def read(self, rows: Rows) -> Tree:
         return self.load(np.asarray(rows))
 
+    def check_length(self) -> None:
+        """Object if the data no longer has the length that the epochs were planned for."""
+
     def batches(self, schedule: Schedule, words: Words, epoch: int, steps: range) -> Batches:
         """Each of `steps` as a batch and its mask. With no mask, the batch may be short."""
+        self.check_length()
         return ((self.load(rows), None) for rows in schedule.valid_rows(words, epoch, steps))
 
     def one_batch(
         self, schedule: Schedule, words: Words, epoch: int, step: int
     ) -> tuple[Tree, Mask | None]:
         """One result of `batches`, without starting any workers."""
+        self.check_length()
         return self.load(next(schedule.valid_rows(words, epoch, range(step, step + 1)))), None
 
     def example(self, schedule: Schedule) -> tuple[Tree, Mask | None]:

@@ -20,7 +20,7 @@ import numpy as np
 
 from ..arrays import as_array
 
-# %% ../../nbs/library/sources/store.ipynb #0ab14564
+# %% ../../nbs/library/sources/store.ipynb #fd5c0618
 FORMAT, VERSION = "dataloader-nb sequences", 1
 MAX_SEQUENCES, MAX_HEADER_BYTES = 10**8, 2**16
 _DTYPES = {np.dtype(code).name for code in "?bBhHiIqQefdFD"}
@@ -35,7 +35,10 @@ def sequence_rows(
     rows = {key: np.asarray(as_array(it, f"{name}: {key}")) for key, it in given.items()}
     for key, array in rows.items():
         if array.dtype.name not in _DTYPES:
-            raise TypeError(f"{name} has {key} of dtype {array.dtype}. Give an array of numbers.")
+            raise TypeError(
+                f"{name} has {key} of dtype {array.dtype}. Give an array of numbers, in one of "
+                "NumPy's own dtypes, such as float32."
+            )
         if not array.size or not rows["inputs"].ndim:
             raise ValueError(f"{name} is empty, or has no time axis: {key} of shape {array.shape}.")
     if targets is not None and targets_per == "sequence":

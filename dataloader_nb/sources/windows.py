@@ -5,11 +5,13 @@
 # %% auto #0
 __all__ = ['WindowSource', 'TimeSplit', 'split_by_time']
 
-# %% ../../nbs/library/sources/windows.ipynb #1d8fe37d
+# %% ../../nbs/library/sources/windows.ipynb #1fb063eb
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,9 +20,48 @@ from ..order import Rows
 from ..samplers import Ordering
 from .array import ArraySource
 from .base import HostSource, checked_ordering
+from .lazy import as_column
 from ..tree import Tree, is_traced, pytree, static
 
-# %% ../../nbs/library/sources/windows.ipynb #e266b19c
+# %% ../../nbs/library/sources/windows.ipynb #15226c0e
+def _runs_of_windows(values: Any, size: int, stride: int) -> tuple[Any, Any]:
+    """For each stretch between gaps, where its first window starts, and how many it has."""
+    firsts, counts, begin = [], [], 0
+
+    def note(gaps: Any) -> None:
+        first = -(-np.r_[begin, gaps[:-1] + 1] // stride) * stride
+        count = (gaps - size - first) // stride + 1
+        firsts.append(first[count > 0])
+        counts.append(count[count > 0])
+
+    if not is_traced(values) and values.dtype.kind not in "biu":
+        block = max(1, 2**17 // max(1, math.prod(values.shape[1:])))
+        for start in range(0, len(values), block):
+            missing = np.isnan(values[start : start + block])
+            gaps = start + np.flatnonzero(missing.reshape(len(missing), -1).any(axis=1))
+            if len(gaps):
+                note(gaps)
+                begin = gaps[-1] + 1
+    note(np.array([len(values)]))
+    return np.concatenate(firsts), np.concatenate(counts)
+
+
+@jax.tree_util.register_static
+class _Starts(HostSource):
+    """Row `n` is the step at which window `n` starts."""
+
+    def __init__(self, firsts: Any, counts: Any, stride: int) -> None:
+        self.ends, self.stride = counts.cumsum(), stride
+        self.offsets = firsts - (self.ends - counts) * stride
+
+    def __len__(self) -> int:
+        return int(self.ends[-1])
+
+    def load(self, rows: Any) -> Tree:
+        run = np.searchsorted(self.ends, rows, side="right")
+        return self.offsets[run] + rows.astype(np.int64) * self.stride
+
+# %% ../../nbs/library/sources/windows.ipynb #5410e0e4
 @pytree
 class WindowSource(HostSource):
     """Rows `{"context", "target"}`, each a run of steps of one series.
@@ -36,7 +77,7 @@ class WindowSource(HostSource):
     """
 
     series: ArraySource
-    starts: ArraySource
+    starts: HostSource
     context: int = static()
     horizon: int = static()
     skipped: int = static()
@@ -52,28 +93,29 @@ class WindowSource(HostSource):
         ordering: Ordering = "shuffle",
     ) -> None:
         context, horizon = check_count("context", context), check_count("horizon", horizon)
-        series, size = ArraySource({"values": as_array(values, "values")}), context + horizon
+        series, size = ArraySource({"values": as_column(values, "values")}), context + horizon
         ordering = checked_ordering(ordering)
         values = series.data["values"]
         device_dtype(values, "values")  # refuses words and dates
-        starts = np.arange(0, len(values) - size + 1, check_count("stride", stride))
-        if not len(starts):
+        stride = check_count("stride", stride)
+        possible = len(range(0, len(values) - size + 1, stride))
+        if not possible:
             raise ValueError(
                 f"values has {len(values)} steps on its first axis, too few for "
                 f"context={context} and horizon={horizon}."
             )
-        whole = starts
-        if not is_traced(values):
-            gaps = np.r_[0, np.isnan(values).reshape(len(values), -1).any(axis=1).cumsum()]
-            whole = starts[gaps[starts + size] == gaps[starts]]
-        if not len(whole):
+        firsts, counts = _runs_of_windows(values, size, stride)
+        if not len(counts):
             raise ValueError(
-                f"Each of the {len(starts):,} windows of {size} steps touches a gap. "
+                f"Each of the {possible:,} windows of {size} steps touches a gap. "
                 "Shorten the context or the horizon, or fill the gaps."
             )
-        vars(self).update(series=series, starts=ArraySource(whole), streamed=series.streamed)
+        starts: HostSource = _Starts(firsts, counts, stride)
+        if not series.streamed:  # Compiled code looks them up faster than it could work them out.
+            starts = ArraySource(starts.load(np.arange(len(starts))))
+        vars(self).update(series=series, starts=starts, streamed=series.streamed)
         vars(self).update(context=context, horizon=horizon, ordering=ordering)
-        vars(self).update(skipped=len(starts) - len(whole))
+        vars(self).update(skipped=possible - len(starts))
 
     def __len__(self) -> int:
         return len(self.starts)
