@@ -17,28 +17,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cells import kind, split
-from .layout import Table
+from .layout import Table, ends_above
 from .numbers import proven_marks, shape, spelling, to_numbers
 
-# %% ../../../nbs/library/datasets/series/columns.ipynb #c048e154
+# %% ../../../nbs/library/datasets/series/columns.ipynb #c0995a7f
 def _only_groups(table: Table, mark: str) -> bool:
     """Whether `mark`, wherever a cell has it by a digit, stands between groups of thousands."""
-    body, quotes = table.body, 0
-    for start in range(0, len(body), 2**18):  # in blocks that stay in the processor's cache
-        end = start + 2**18
-        margins = body[max(start - 4, 0) : start].rjust(4), body[end : end + 4].ljust(4)
-        text = np.frombuffer(body[start:end].join(margins), np.uint8)
-        at = np.flatnonzero(text[4:-4] == ord(mark))
-        if mark == table.sep:  # then those within quotes
-            opened = np.flatnonzero(text[4:-4] == ord('"'))
-            at, quotes = at[(quotes + np.searchsorted(opened, at)) & 1 == 1], quotes + len(opened)
-        near = {offset: text[4 + offset :].take(at) - ord("0") for offset in range(-4, 5)}
-        digit = {offset: values < 10 for offset, values in near.items()}
-        before = digit[-1] & ~(digit[-2] & digit[-3] & digit[-4]) & (digit[-2] | (near[-1] != 0))
-        after = digit[1] & digit[2] & digit[3] & ~digit[4]
-        if not ((before & after) | ~(digit[-1] | digit[1])).all():
-            return False
-    return True
+    text = np.frombuffer(b"    %b    " % table.body, np.uint8)
+    at = np.flatnonzero(text[4:-4] == ord(mark))
+    if mark == table.sep:  # then those within quotes
+        at = at[np.searchsorted(np.flatnonzero(text[4:-4] == ord('"')), at) & 1 == 1]
+    digit = {offset: text[4 + offset :].take(at) - ord("0") < 10 for offset in range(-4, 5)}
+    first = digit[-2] | (text[3:].take(at) != ord("0"))
+    before = digit[-1] & first & ~(digit[-2] & digit[-3] & digit[-4])
+    after = digit[1] & digit[2] & digit[3] & ~digit[4]
+    return bool(((before & after) | ~(digit[-1] | digit[1])).all())
 
 
 def _parse(table: Table, mark: str | None, markers: set[str], group: str | None) -> Any:
@@ -82,6 +75,8 @@ def _check_rows(table: Table) -> NDArray[Any]:
     """Go through the rows slowly, to name a misshapen one. Returns the line where each starts."""
     lines, starts = table.body.decode().split("\n"), [0]
     trimmed = [line.replace("\t", " ").strip() for line in lines] if table.sep == " " else lines
+    # Words after the last cell are a note, unless they may have been pushed out of their column.
+    notes = not any("text" in map(kind, r[table.width - 1 : table.width]) for r in table.sample)
     reader = csv.reader(trimmed, delimiter=table.sep, skipinitialspace=True)
     try:
         for row in reader:
@@ -89,18 +84,19 @@ def _check_rows(table: Table) -> NDArray[Any]:
             if any(len(r) >= table.width and kind(r[0]) in ("date", "number") for r in inner):
                 raise csv.Error
             short = table.sep == " " and len(row) < table.width and reader.line_num < len(lines)
-            if short or any(cell.strip() for cell in row[table.width :]):
+            extra = [cell.strip() for cell in row[table.width :] if cell.strip()]
+            if short or (extra and not (notes and kind(extra[0]) == "text")):
                 raise ValueError(
                     f"line {table.lines[starts[-1]]} has {len(row)} cells in a table of "
                     f"{table.width} columns: {lines[starts[-1]][:80]!r}. Mend it, or name the "
-                    "sep=, the header= line (0 for none) or the rows' lines=(first, last)."
+                    f"sep= or the header= line (0 for none). {ends_above(table.lines, starts[-1])}"
                 )
             starts.append(reader.line_num)
     except csv.Error:
         raise ValueError(f"line {table.lines[starts[-1]]} opens a quote: close it.") from None
     return table.lines[starts[:-1]]
 
-# %% ../../../nbs/library/datasets/series/columns.ipynb #b8aed7ad
+# %% ../../../nbs/library/datasets/series/columns.ipynb #6089d966
 def distinct(cells: Any) -> tuple[NDArray[Any], list[str]]:
     """Each cell's place among the distinct ones, and those, trimmed. A gap is empty."""
     import pandas as pd
@@ -120,36 +116,31 @@ class _Text:
         self.blank = np.array([kinds[s] in ("empty", "marker") for s in self.shapes])
         self.blank |= [cell in markers for cell in self.cells]
         self.spellings = {s: spelling(s) for s in kinds if kinds[s] == "number"}
-        self.marks = proven_marks(self.spellings)
+        self.marks = proven_marks(set(self.spellings))
         self.share = self.numeric[self.rows].sum() / max((~self.blank)[self.rows].sum(), 1)
 
     def numbers(self, marks: set[str], usual: str, lines: NDArray[Any], label: str) -> NDArray[Any]:
         """The values, given the decimal marks that are proven and the one to expect."""
 
         def refuse(wrong: Any, advice: str) -> None:
-            if len(rows := np.flatnonzero(np.asarray(wrong)[self.rows])):
+            if len(rows := np.flatnonzero((wrong & ~self.blank)[self.rows])):
                 cell = self.cells[self.rows[rows[0]]][:40]
-                advice = advice.replace("CELL", repr(cell))
+                advice = advice.format(cell=repr(cell), end=ends_above(lines, rows[0]))
                 raise ValueError(f"line {lines[rows[0]]} has {cell!r} in {label}, {advice}")
 
         mark = next(iter(marks)) if len(marks) == 1 else usual
         values = np.where(self.blank, np.nan, to_numbers(self.cells, self.shapes, mark))
-        refuse(
-            ~self.numeric & ~self.blank,
-            "which is no number. If it marks a gap, pass missing=[CELL]. Otherwise choose other "
-            "columns=, or the rows' lines=(first, last).",
-        )
-        refuse(np.isnan(values) & ~self.blank, f"which does not fit decimal={mark!r}. Mend it.")
+        advice = "Mend it, or choose other columns=. If it marks a gap, pass missing=[{cell}]."
+        refuse(~self.numeric, "which is no number. " + advice + " {end}")
+        refuse(np.isnan(values), f"which does not fit decimal={mark!r}. Mend it.")
         if len(marks) != 1:
-            refuse(
-                [".,".replace(mark, "") in s for s in self.shapes] & ~self.blank,
-                "which can be read in two ways. Pass decimal='.' or decimal=','.",
-            )
+            unsure = [".,".replace(mark, "") in s for s in self.shapes]
+            refuse(unsure, "which can be read in two ways. Pass decimal='.' or decimal=','.")
         units = {s: found.unit for s, found in self.spellings.items() if found}
         if len(set(units.values())) > 1:
             unit = units[self.shapes[np.argmax(self.numeric)]]
-            others = [units.get(s, unit) != unit for s in self.shapes] & ~self.blank
-            refuse(others, "in another unit than the first. Mend it, or pass missing=[CELL].")
+            others = [units.get(s, unit) != unit for s in self.shapes]
+            refuse(others, "in another unit than the first. Mend it.")
         return np.asarray(values[self.rows])
 
 # %% ../../../nbs/library/datasets/series/columns.ipynb #1741db6c

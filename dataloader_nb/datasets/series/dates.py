@@ -9,14 +9,13 @@ __all__ = ['month_number', 'to_day', 'to_seconds', 'split_clock', 'looks_dated',
 import datetime
 import re
 import unicodedata
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-# %% ../../../nbs/library/datasets/series/dates.ipynb #4da17143
+# %% ../../../nbs/library/datasets/series/dates.ipynb #34f76a44
 _MONTHS = """january januar janner janvier enero janeiro gennaio januari
 february februar fevrier febrero fevereiro febbraio februari
 march marz maerz mrz mars marzo marco maart mrt marts
@@ -29,13 +28,12 @@ september septembre septiembre setembro settembre
 october oktober octobre octubre outubro ottobre
 november novembre noviembre novembro
 december dezember decembre diciembre dezembro dicembre""".splitlines()
-_FILLER = re.compile(
-    r"(?<=\d)(st|nd|rd|th)\b|\b((mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|de)\b"
-)
+_FILLER = r"(?<=\d)(st|nd|rd|th)\b|\b((mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|de)\b"
 _CLOCK = re.compile(
     r"T?(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?i:([ap])\.?m\.?)? ?(?:Z|UTC|Uhr|[A-Z]{2,3}T)?"
     r"(?:([-+])(\d\d):?(\d\d)?)?"
 )
+_DOTTED = re.compile(r"(?<=\d\d[ T])(\d\d?)[.h](\d\d)(?:\.(\d\d(?:\.\d+)?))?(?![.\d])")
 
 
 @lru_cache(2**10)
@@ -48,10 +46,10 @@ def month_number(cell: str) -> int | None:
     fits = [n for n, names in enumerate(_MONTHS, 1) if f" {word}" in f" {names}"]
     return fits[0] if len(fits) == 1 and len(word) >= 3 and word.isalpha() else None
 
-# %% ../../../nbs/library/datasets/series/dates.ipynb #5d0d40d4
+# %% ../../../nbs/library/datasets/series/dates.ipynb #e156640f
 def to_day(cell: str, order: str) -> datetime.date | None:
     """The day that `cell` names, or the first of its period. `order` is such as `"dmy"`."""
-    text = _FILLER.sub(" ", unicodedata.normalize("NFC", cell.lower()))
+    text = re.sub(_FILLER, " ", unicodedata.normalize("NFC", cell.lower()))
     text = re.sub(r"^(\d)q", r"q\1 ", re.sub("[年月日년월일]", "-", text)).strip(" ,")
     if compact := re.fullmatch(r"(\d{4})(\d\d)(\d\d)?", text):
         text = "-".join(filter(None, compact.groups()))
@@ -93,6 +91,7 @@ def to_seconds(clock: str) -> float:
 
 def split_clock(cell: str) -> tuple[str, str]:
     """A cell's day and its time of day. Either may be empty."""
+    cell = cell if ":" in cell else _DOTTED.sub(lambda t: ":".join(t.groups("00")), cell)
     cell = cell.partition(" - ")[0] if cell.count(":") > 1 else cell  # the start of a span
     found = _CLOCK.search(cell)
     return (cell[: found.start()] + cell[found.end() :], found[0]) if found else (cell, "")
@@ -102,13 +101,8 @@ def split_clock(cell: str) -> tuple[str, str]:
 def looks_dated(cell_shape: str) -> bool:
     """Whether a cell of this shape, if it is no number, is a date or a part of one."""
     day, clock = split_clock(re.sub(r"\d+", lambda n: "2001"[-len(n[0]) :], cell_shape))
-    if not day.strip():
-        return bool(clock)
-    return bool(
-        month_number(day)
-        or to_day(day, "dmy")
-        or re.fullmatch(r"\d\d?[-/]\d\d?|\d{4}[-/]\d{4}", day)
-    )
+    partial = month_number(day) or re.fullmatch(r"\d\d?[-/]\d\d?|\d{4}[-/]\d{4}", day)
+    return bool(partial or to_day(day, "dmy") or (clock and not day.strip()))
 
 # %% ../../../nbs/library/datasets/series/dates.ipynb #7a74ac36
 def in_sequence(times: NDArray[Any]) -> bool:
@@ -116,7 +110,7 @@ def in_sequence(times: NDArray[Any]) -> bool:
     return bool((times[1:] >= times[:-1]).all() or (times[1:] <= times[:-1]).all())
 
 
-def _days(cells: Sequence[str], order: str) -> NDArray[Any]:
+def _days(cells: list[str], order: str) -> NDArray[Any]:
     days: NDArray[Any] = np.array([to_day(cell, order) for cell in cells], "datetime64[D]")
     if re.search(r"\d{4}", cells[0]) or np.isnat(days).any():
         return days
@@ -128,7 +122,7 @@ def _days(cells: Sequence[str], order: str) -> NDArray[Any]:
     return days if in_sequence(days) else np.full(len(days), "NaT", "datetime64[D]")
 
 
-def readings(cells: Sequence[str], order: str | None = None) -> dict[str, NDArray[Any]]:
+def readings(cells: list[str], order: str | None = None) -> dict[str, NDArray[Any]]:
     """The best readings of distinct days, by order. With several, the file cannot say which."""
     spans = [re.fullmatch(r"(\d{4})[-/](\d\d)?(\d\d)", cell) for cell in cells]
     if len(cells) > 1 and all(span and (int(span[1]) + 1) % 100 == int(span[3]) for span in spans):

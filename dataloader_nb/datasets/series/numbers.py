@@ -5,33 +5,26 @@
 # %% auto #0
 __all__ = ['MARKER', 'Spelling', 'shape', 'spelling', 'proven_marks', 'to_numbers', 'lookalike']
 
-# %% ../../../nbs/library/datasets/series/numbers.ipynb #a68fafd6
+# %% ../../../nbs/library/datasets/series/numbers.ipynb #4b69a9a6
 import re
-from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-# %% ../../../nbs/library/datasets/series/numbers.ipynb #166e7556
+# %% ../../../nbs/library/datasets/series/numbers.ipynb #a7f55a80
 MARKER = re.compile(
-    r"\.+|\*+|[-—:?_/]{1,3}|: [a-z]+|#[a-z/0¡¿]+[!?]?|[(<]?n\.?/?[adrv]\.?[)>]?"
-    r"|-?nan|null|none|nil|missing",
-    re.I,
+    r"(?i)\.+|\*+|[-—:?_/]{1,3}|: [a-z]+|#[a-z/0¡¿]+[!?]?|[(<]?n\.?/?[adrv]\.?[)>]?"
+    r"|-?nan|null|none|nil|missing"
 )
 _NUMBER = re.compile(
     r"(?P<before>[-+(]? ?(?:[A-Z]{0,2}[$€£¥₹])? ?[-+(]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]))*(?:[eE][-+]?[0-9]+)?)(?P<after>[-)]?)"
-    r"(?:\*| [bepru]{1,2}| ?\([epr]\)|(?P<unit> ?[$€£¥₹%‰]| ?°[CF]?| [^\W\d][\w/]{0,7}))?"
+    r"(?: ?[*#†‡^!?]+(?: [^\W\d]+)?| [bepruAEPR]{1,2}|[eprPR]| ?\([eprEPR]\)| ?\[\w\]"  # a flag
+    r"|(?i: \(?(?:prov|prel|rev|est)[\w.)]*)|(?P<unit> ?[$€£¥₹%‰]| ?°[CF]?| [^\W\d][\w/]{0,7}))?"
 )
-_WELL_FORMED = {
-    mark: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}([{other} ']\d{{3}})+|[1-9]\d?({other}\d\d)+{other}\d{{3}})"
-        rf"({re.escape(mark)}\d*)?([eE].+)?"
-    )
-    for mark, other in [(".", ","), (",", r"\.")]
-}
+_WELL_FORMED = r"(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?([eE].+)?"
 _PLAIN = str.maketrans("０１２３４５６７８９．，－−–’\xa0\u2009\u202f", "0123456789.,---'   ")
 _SHAPE = str.maketrans("23456789", "11111111") | _PLAIN | dict.fromkeys(range(0xFF11, 0xFF1A), 49)
 
@@ -55,17 +48,18 @@ def spelling(cell_shape: str) -> Spelling | None:
     """The spelling of a number with this shape, or `None` if it is not one."""
     if len(cell_shape) > 400 or not (found := _NUMBER.fullmatch(cell_shape)):
         return None
-    marks = "".join(m for m, form in _WELL_FORMED.items() if form.fullmatch(found["digits"]))
+    # The pattern has a decimal point. To try a decimal comma, swap the two marks.
+    forms = {".": found["digits"], ",": found["digits"].translate(str.maketrans(".,", ",."))}
+    marks = "".join(mark for mark, digits in forms.items() if re.fullmatch(_WELL_FORMED, digits))
     signs = re.sub(r"[^-+()]", "", found["before"] + found["after"])
     if not marks or signs not in ("", "+", "-", "()") or cell_shape == "(1)":  # a footnote
         return None
     unit = (found["before"] + (found["unit"] or "")).strip("-+( ")
     return Spelling(marks, slice(*found.span("digits")), 1 if signs in "+" else -1, unit)
 
-# %% ../../../nbs/library/datasets/series/numbers.ipynb #e1c7abf8
-def proven_marks(shapes: Iterable[str]) -> set[str]:
+# %% ../../../nbs/library/datasets/series/numbers.ipynb #a094de00
+def proven_marks(shapes: set[str]) -> set[str]:
     """The decimal marks that some of these shapes cannot do without."""
-    shapes = set(shapes)
     marks = {found.marks for found in map(spelling, shapes) if found} - {".,"}
     if not marks and shapes & {"100", "101", "110", "111"}:
         # Whoever writes 987 for 987.000 writes 1.23 for 1.230: so that one is in thousands.
@@ -74,35 +68,34 @@ def proven_marks(shapes: Iterable[str]) -> set[str]:
     return marks
 
 
-def to_numbers(cells: Sequence[str], shapes: Sequence[str], mark: str) -> NDArray[np.float64]:
+def to_numbers(cells: list[str], shapes: list[str], mark: str) -> NDArray[np.float64]:
     """The cells' values with this decimal mark. NaN for any that is not well formed."""
     plain = _PLAIN | dict.fromkeys(map(ord, ".,'’ \xa0\u2009\u202f．，"))
     plain |= dict.fromkeys(map(ord, ".．" if mark == "." else ",，"), ord("."))
     known = {s: found for s in set(shapes) if (found := spelling(s)) and mark in found.marks}
-    return np.array(
-        [
-            found.sign * float(cell[found.digits].translate(plain)) if found else np.nan
-            for cell, found in zip(cells, map(known.get, shapes), strict=True)
-        ]
-    )
+    pairs = zip(cells, map(known.get, shapes), strict=True)
+    values = [s.sign * float(cell[s.digits].translate(plain)) if s else np.nan for cell, s in pairs]
+    return np.array(values)
 
-# %% ../../../nbs/library/datasets/series/numbers.ipynb #d142e5a0
+# %% ../../../nbs/library/datasets/series/numbers.ipynb #0575b5a8
+_NINES = re.compile(r"-?9{2,}(\.9+)?|-9\.99+|-?3276[78]")
+
+
 def lookalike(values: NDArray[Any]) -> float | None:
     """A value that is probably a marker for a missing one, if there is any."""
-    values = values[~np.isnan(values)]
-    for marker in (-99.99, -999.0, -9999.0):
-        if np.count_nonzero(values == marker) > max(2, len(values) / 100):
-            return marker
-    for extreme in (float(values.min()), float(values.max())) if len(values) else ():
-        nines = re.fullmatch(r"-?9{2,}(\.9+)?|-9\.99+|-?3276[78]|-1", f"{extreme:.12g}")
-        if not nines and abs(extreme) < 1e20:
-            continue
-        rest = values[values != extreme]
-        low, high = (float(rest.min()), float(rest.max())) if len(rest) else (0, 0)
-        if extreme == -1:
-            apart = low >= 0 and high > 50 and len(values) - len(rest) > 2
-        else:
-            apart = max(low - extreme, extreme - high) > (high - low) * (0.1 if extreme < 0 else 2)
-        if apart:
-            return extreme
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    frequent = counts > max(2, counts.sum() / 100)
+    for at in [*np.flatnonzero(frequent), 0, -1] if len(levels) else ():
+        value, rest = float(levels[at]), np.delete(levels, at) if len(levels) > 1 else [0]
+        trim = len(rest) // 20 * frequent[at]  # there may be other markers, or outliers
+        low, high = float(rest[trim]), float(rest[-1 - trim])
+        gap, spread = max(low - value, value - high), high - low
+        if abs(value) >= 1e20 or _NINES.fullmatch(f"{value:.12g}"):
+            apart = gap > spread * (0.1 if value < 0 else 2)
+        else:  # far from the others, of which there may be few; or the only value below zero
+            far = spread * max(20 / len(rest), 0.1 if value < 0 <= rest[0] else 1)
+            apart = counts[at] > 1 and value != 0 and gap > far > 0
+        minus_one = value == -1 and rest[0] >= 0 and rest[-1] > 50 and counts[at] > 2
+        if apart or minus_one or (frequent[at] and value in (-99.99, -999, -9999)):
+            return value
     return None

@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['Series', 'read_series']
 
-# %% ../../../nbs/library/datasets/series/reading.ipynb #2632be94
+# %% ../../../nbs/library/datasets/series/reading.ipynb #b48b0fe1
 import os
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,13 +17,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import check_count
-from .cells import read_text
+from .cells import check_names, read_text, warn
 from .columns import Columns
-from .layout import TIME_NAME, Table, find_table
+from dataloader_nb.datasets.series.layout import (
+    TIME_NAME,
+    YEAR,
+    Table,
+    ends_above,
+    find_table,
+    names_periods,
+)
 from .numbers import lookalike
 from .timeline import find_times, oldest_first, repeats_the_time
 
-# %% ../../../nbs/library/datasets/series/reading.ipynb #8b8e4554
+# %% ../../../nbs/library/datasets/series/reading.ipynb #b7d9b05c
 def _position(column: Any, table: Table, argument: str = "columns") -> int:
     """Where a column is, given its position, or its name in any line of the header."""
     if isinstance(column, int | np.integer) and not isinstance(column, bool):
@@ -35,44 +41,34 @@ def _position(column: Any, table: Table, argument: str = "columns") -> int:
         found = found or [c for c, name in cells if name.lower() == str(column).strip().lower()]
     if len(set(found)) != 1:
         listing = ", ".join(f"{c}: {name!r}" for c, name in enumerate(table.names[:40]))
-        raise ValueError(
-            f"it has {'more than one' if found else 'no'} column {column!r}. "
-            f"Give {argument}= a name or a position from {{{listing}}}."
-        )
+        fix = f"Give {argument}= a name or a position from {{{listing}}}."
+        raise ValueError(f"it has {'more than one' if found else 'no'} column {column!r}. {fix}")
     return found[0]
 
 
 def _order_rows(found: Columns, time: Any, order: str | None) -> tuple[Any, Any, list[int]]:
     """Which rows to take, oldest first, with their times and the columns that tell those."""
-    table, frame = found.table, found.frame
-    rows, times = np.arange(len(frame)), None
-    used: list[int] = []
+    table, frame, first = found.table, found.frame, found.table.sample[0][0]
+    rows, times, used = np.arange(len(frame)), None, list[int]()
     if time is not False:
         for c in found.texts:
-            if found.share(c) > 0.5 and TIME_NAME.fullmatch(table.names[c]):
+            dated = TIME_NAME.fullmatch(table.names[c]) or (c == 0 and YEAR.fullmatch(first))
+            if dated and found.share(c) > 0.5:
                 found.numbers(c)  # names the line that has no year
         filled = frame.notna().any(axis=1).to_numpy()
         if not filled.all():
             frame, table = frame[filled], replace(table, lines=table.lines[filled])
         chosen = None if time is None else _position(time, table, "time")
         times, used = find_times(frame, table, chosen, order) if len(frame) else (None, [])
-    if times is None or times.dtype.kind != "M":
-        for row in (table.names, table.sample[0]) if time is None else ():
-            years = [int(c[:4]) for c in row if re.fullmatch(r"(19|20)\d\d(-?[-QM]\d.*| .*)?", c)]
-            if len(years) > max(2, len(row) / 2) and set(np.abs(np.diff(years))) <= {0, 1}:
-                raise ValueError(
-                    "its dates run along the header. Transpose it, or read it as it stands "
-                    "with time=False and the header= line."
-                )
+    timed = times is not None and (times.dtype.kind == "M" or table.names[used[0]])
+    if time is None and not timed and names_periods(table.names):
+        raise ValueError("its dates run along the header. Transpose it, or pass time=False.")
     if times is None:
         return slice(None), rows, used
-    if (undated := times != times).any():
-        cells = frame.iloc[np.argmax(undated), sorted(set(used))].dropna()
-        date = " ".join(map(str, cells))
-        raise ValueError(
-            f"line {table.lines[undated][0]} has no date that can be read: it has {date[:40]!r}. "
-            "Mend it, name the rows' lines=(first, last), or keep their order with time=False."
-        )
+    for row in np.flatnonzero(times != times)[:1]:
+        date = " ".join(map(str, frame.iloc[row, sorted(set(used))].dropna()))
+        fault = f"line {table.lines[row]} has {date[:40]!r}, which is no date in step with the rest"
+        raise ValueError(f"{fault}. Mend it, or pass time=False. {ends_above(table.lines, row)}")
     index = oldest_first(times, table.lines)
     return index if filled.all() else rows[filled][index], times[index], used
 
@@ -82,18 +78,14 @@ def _numeric_columns(found: Columns, rows: Any, times: Any, used: list[int]) -> 
     names = found.table.names
     shares = {c: found.share(c) for c in range(len(names)) if c not in used}
     for c in [c for c, share in shares.items() if 0 < share < 0.5]:
-        warnings.warn(
-            f"Column {names[c] or c!r} is mostly words, so it is left out. If they mark gaps, "
-            "name them in missing=; or choose the columns=.",
-            stacklevel=3,
-        )
-    numeric = [c for c, share in shares.items() if share >= 0.5]
-    others = [c for c in numeric if not repeats_the_time(found.numbers(c)[rows], names[c], times)]
-    if not numeric:
+        fix = "If they mark gaps, name them in missing=; or choose the columns=."
+        warn(f"Column {names[c] or c!r} is mostly words, so it is left out. {fix}")
+    if not (numeric := [c for c, share in shares.items() if share >= 0.5]):
         raise ValueError("it has no column of numbers but its times. Name its columns= or sep=.")
+    others = [c for c in numeric if not repeats_the_time(found.numbers(c)[rows], names[c], times)]
     return others or numeric
 
-# %% ../../../nbs/library/datasets/series/reading.ipynb #cf143ac5
+# %% ../../../nbs/library/datasets/series/reading.ipynb #19c4bba8
 _FLOAT = re.compile(r"[-−+]?(inf|(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?)", re.I)
 
 
@@ -152,10 +144,11 @@ def read_series(
             raise ValueError(f"{name} must be one of {allowed}, not {value!r}.")
     header = None if header is None else check_count("header", header, least=0)
     words, gaps = _markers(missing)
-    text = read_text(Path(path).expanduser(), encoding)
+    text, found_encoding = read_text(Path(path).expanduser(), encoding)
     try:
         table = find_table(text, sep, header, lines)
         del text  # the table has its own copy
+        check_names([] if encoding else table.names, found_encoding)
         chosen = [] if columns is None else [_position(c, table) for c in _as_list(columns)]
         found = Columns(table, words, decimal)
         rows, times, used = _order_rows(found, time, date_order)
@@ -172,11 +165,9 @@ def read_series(
     names = [table.names[c] or str(c) for c in chosen]
     for name, column in zip(names, values, strict=True):
         if (marker := lookalike(column)) is not None:
-            warnings.warn(
-                f"Line {table.lines[column == marker][0]} has {marker:.12g} in column {name!r}, "
-                f"which looks like a marker for a gap. If it is, pass missing=[{marker:.12g}].",
-                stacklevel=2,
-            )
+            cell = f"Line {table.lines[column == marker][0]} has {marker:.12g} in column {name!r}"
+            fix = f"If it is, pass missing=[{marker:.12g}]."
+            warn(f"{cell}, which looks like a marker for a gap. {fix}")
     return Series(np.ascontiguousarray(values[:, rows].T), names, times)
 
 

@@ -5,44 +5,43 @@
 # %% auto #0
 __all__ = ['MAX_DATE_COLUMNS', 'find_times', 'repeats_the_time', 'oldest_first']
 
-# %% ../../../nbs/library/datasets/series/timeline.ipynb #0fb16c71
+# %% ../../../nbs/library/datasets/series/timeline.ipynb #079dde7b
 import re
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import kind
+from . import dates
+from .cells import kind, warn
 from .columns import distinct
-from dataloader_nb.datasets.series.dates import (
-    in_sequence,
-    month_number,
-    readings,
-    split_clock,
-    to_seconds,
-)
 from .layout import TIME_NAME, Table
 
-# %% ../../../nbs/library/datasets/series/timeline.ipynb #e635a328
+# %% ../../../nbs/library/datasets/series/timeline.ipynb #345d4f30
 def _from_text(cells: Any, lines: NDArray[Any], order: str | None) -> Any:
     rows, cells = distinct(cells)
-    pairs = np.array(list(map(split_clock, cells)), object)
+    pairs = np.array(list(map(dates.split_clock, cells)), object)
     (day_of, days), (clock_of, clocks) = distinct(pairs[:, 0]), distinct(pairs[:, 1])
-    (first, dates), *others = readings(days, order).items()
-    if others and not np.isnat(dates).any():
-        row = np.argmax((dates != others[0][1])[day_of][rows])
+    (first, read), *others = dates.readings(days, order).items()
+    if others and not np.isnat(read).any():
+        row = np.argmax((read != others[0][1])[day_of][rows])
         day = day_of[rows[row]]
-        raise ValueError(
-            f"line {lines[row]} has {days[day]!r}. Pass date_order={first!r} if that is "
-            f"{dates[day]}, or date_order={others[0][0]!r} if it is {others[0][1][day]}."
-        )
-    seconds = np.array(list(map(to_seconds, clocks)), float)
-    return (dates[day_of] + _span(seconds)[clock_of])[rows]
+        fixes = [f"date_order={o!r} if it is {d[day]}" for o, d in [(first, read), others[0]]]
+        raise ValueError(f"line {lines[row]} has {days[day]!r}. Pass {', or '.join(fixes)}.")
+    parts = np.array([len(re.findall(r"\d+|[^\W\d]+", day)) for day in days])
+    read[parts != parts[np.isnat(read).argmin()]] = "NaT"  # such as a month among days
+    return (read[day_of] + _span(np.array(list(map(dates.to_seconds, clocks))))[clock_of])[rows]
 
 
 def _span(seconds: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.round(seconds * 1e6), "timedelta64[us]")
+
+
+def _clock(digits: NDArray[Any]) -> NDArray[Any]:
+    """Times of day that are written as hhmmss, and NaT for other numbers."""
+    hours, minutes, seconds = digits // 10**4, digits // 100 % 100, digits % 100
+    fits = (digits >= 0) & (hours <= 24) & (minutes < 60) & (seconds <= 60)
+    return _span(np.where(fits, 3600 * hours + 60 * minutes + seconds, np.nan))
 
 
 def _from_numbers(numbers: NDArray[Any], name: str) -> Any:
@@ -54,18 +53,16 @@ def _from_numbers(numbers: NDArray[Any], name: str) -> Any:
     if whole and low >= 1000 and high <= 2200:
         steps = set(np.abs(np.diff(numbers)))
         by_name = re.search(_PARTS["Y"] + "|date", name, re.I) and named
-        if by_name or (not named and steps and steps <= {0, 1} and in_sequence(numbers)):
+        if by_name or (not named and steps and steps <= {0, 1} and dates.in_sequence(numbers)):
             return (numbers - 1970).astype(int).astype("datetime64[Y]")
     for size in (6, 8, 10, 12, 14):  # from YYYYMM to YYYYMMDDhhmmss
         if whole and 16 <= low / 10 ** (size - 2) <= high / 10 ** (size - 2) < 21:
-            days, rest = np.divmod(numbers.astype(int), 10 ** max(size - 8, 0))
+            days, rest = np.divmod(numbers.astype(int) * 10 ** (14 - max(size, 8)), 10**6)
             days, day_of = np.unique(days, return_inverse=True)
-            dates = readings(days.astype(str).tolist())["dmy"][day_of]
-            rest *= 10 ** (14 - max(size, 8))
-            failed = np.isnat(dates).mean()
-            if failed < 0.5 if named else not failed and len(days) > 2 and in_sequence(numbers):
-                seconds = rest // 10**4 * 3600 + rest // 100 % 100 * 60 + rest % 100
-                return dates + _span(seconds)
+            read = dates.readings(days.astype(str).tolist())["dmy"][day_of]
+            failed, enough = np.isnat(read).mean(), len(days) > (2 if name else 1)
+            if failed < 0.5 if named else not failed and enough and dates.in_sequence(numbers):
+                return read + _clock(rest)
     years = np.round(numbers % 1 * 1e4, 6)
     if low >= 1 and high < 13 and ((years % 1 == 0) & (years > 1800) & (years < 2100)).all():
         months = ((years - 1970) * 12 + numbers // 1 - 1).astype(int)  # such as 01.2020
@@ -78,20 +75,24 @@ def _from_numbers(numbers: NDArray[Any], name: str) -> Any:
             return np.datetime64(0, "us") + _span(numbers / per_second)
     if not name and whole and low < 2 and len(numbers) > 2 and (np.diff(numbers) == 1).all():
         return numbers  # the row labels of pandas or R
-    return numbers if named and in_sequence(numbers) else None
+    return numbers if named and dates.in_sequence(numbers) else None
 
 
 def _from_column(column: Any, c: int, table: Table, told: bool, order: str | None) -> Any:
     """Column `c` as times: `None` if it is something else, and all NaT if none can be read."""
-    name = table.names[c]
-    likely = c == 0 or TIME_NAME.fullmatch(name)
+    name, likely = table.names[c], c == 0 or TIME_NAME.fullmatch(table.names[c])
     if column.dtype.kind == "M":
         return (column.dt.tz_convert(None) if column.dt.tz else column).to_numpy()
     if column.dtype.kind in "iuf":
         if not (told or (likely and table.width > 1)):
             return None
         numbers = column.ffill().to_numpy(float)  # a year may head its months
-        return _from_numbers(numbers, f"{name} date" if told else name)
+        name = f"{name} date" if told else name
+        if (odd := np.abs(np.log10(numbers.clip(1000) / max(numbers[0], 1000))) > 1.5).any():
+            times, others = _from_numbers(numbers[~odd], name), _from_numbers(numbers[odd], "date")
+            if np.asarray(times).dtype.kind == np.asarray(others).dtype.kind == "M":  # 202012, 2020
+                return np.insert(times, odd.argmax(), np.full(odd.sum(), "NaT", times.dtype))
+        return _from_numbers(numbers, name)
     kinds = [kind(row[c]) for row in table.sample[:50] if c < len(row)]
     if told or 2 * kinds.count("date") > len(kinds):
         stamp = column.iloc[0] == column.iloc[-1] and re.search("update|export|release", name, re.I)
@@ -99,7 +100,7 @@ def _from_column(column: Any, c: int, table: Table, told: bool, order: str | Non
     unread = likely and "number" not in kinds and re.search(r"\d", str(column.iloc[0]))
     return np.full(len(column), "NaT", "datetime64[D]") if unread else None
 
-# %% ../../../nbs/library/datasets/series/timeline.ipynb #5a9265a2
+# %% ../../../nbs/library/datasets/series/timeline.ipynb #dcd233dd
 _SPREADSHEET_ZERO = np.datetime64("1899-12-30", "us")
 _PARTS = {
     "Y": "year|yr|yy|yyyy|jahr|ann[ée]e|a[ñn]n?o|jaar",
@@ -114,21 +115,26 @@ _RANGES = {"M": (1, 12), "D": (1, 31), "h": (0, 24), "m": (0, 59)}
 MAX_DATE_COLUMNS = 20  # that are compared, since each takes a look at all the others
 
 
-def _part(column: Any, unit: str) -> NDArray[Any] | None:
+def _part(column: Any, unit: str, name: str) -> NDArray[Any] | None:
     """What `column` adds as a count of `unit`s, NaT where a cell does not fit. `None` if few do."""
-    if column.dtype.kind == "M" or (unit in "Dm" and column.dtype.kind not in "iuf"):
-        return None
     if column.dtype.kind in "iuf":
         (low, high), counts = _RANGES[unit], column.to_numpy(float)
         fits = (counts >= low) & (counts <= high) & (counts == np.floor(counts))
         part = np.where(fits, counts - low, np.nan).astype(f"timedelta64[{unit}]")
-    else:
+        if unit == "h" and name and set(counts[:99] % 1) != {0, 0.5}:  # 9.30, 930 or 93000; not 9.5
+            clock = _clock(np.round(counts * (1e4, 100, 1)[np.digitize(counts.max(), [99, 2401])]))
+            part = part if np.isnat(clock).any() else clock
+    elif column.dtype.kind == "M" or unit in "Dm":
+        return None
+    elif unit == "M":
         rows, cells = distinct(column)
-        months = (int(c) if re.fullmatch("0?[1-9]|1[012]", c) else month_number(c) for c in cells)
-        if unit == "M":
-            part = (np.array(list(months), float) - 1).astype("timedelta64[M]")[rows]
-        else:
-            part = _span(np.array([to_seconds(c or "?") for c in cells], float))[rows]
+        months = [dates.month_number(f"M{c}" if c.isdecimal() else c) for c in cells]
+        part = (np.array(months, float) - 1).astype("timedelta64[M]")[rows]
+    else:  # 21.05.21 is a day, but beside 09.00.00 it is a time
+        rows, cells = distinct(column)
+        if name.lower() == "time" or not all(dates.to_day(c, "dmy") for c in cells if c):
+            cells = [c if ":" in c else re.sub(r"[.h](?=\d)", ":", c, count=2) for c in cells]
+        part = _span(np.array([dates.to_seconds(c or "?") for c in cells]))[rows]
     return part if 2 * np.isnat(part).sum() < len(part) else None
 
 
@@ -150,17 +156,31 @@ def _refine(times: NDArray[Any], used: list[int], frame: Any, names: list[str]) 
         beside = [c for c in beside if repeats or TIME_NAME.fullmatch(names[c])]
         for c in named + beside:
             worded = frame[c].dtype.kind not in "iuf"
-            part = _part(frame[c], unit) if c in named or worded or not names[c] else None
-            if part is None:
+            timed = unit == "h" and repeats and re.fullmatch("(?i)time|.*zeit|ora|klo", names[c])
+            likely = c in named or worded or timed or not names[c]
+            if not likely or (part := _part(frame[c], unit, names[c])) is None:
                 continue
             finer = times + part
-            if (c in named and (repeats or unit in "MD")) or worded or in_sequence(finer):
+            if (c in named and (repeats or unit in "MD")) or worded or dates.in_sequence(finer):
                 times = finer
                 used.append(c)
                 break
         else:
             break
     return times
+
+
+def _table_end(times: NDArray[Any], lines: NDArray[Any]) -> int:
+    """The row at which, after some lines that are no rows, the dates go on at another step."""
+    breaks = np.flatnonzero(np.diff(lines) > np.diff(lines).min(initial=2**62))
+    for start, end in list(zip(breaks, [*breaks[1:], len(times) - 1], strict=False))[:20]:
+        hours = np.diff(times[: end + 1]) / np.timedelta64(1, "h")
+        onward = hours[start] * hours[0] > 0  # then only a step of a month or more tells a table
+        before, after = np.split(abs(hours).clip(300 if onward else 1), [start])
+        after = after[1:] if onward or len(after) > 1 else after  # less the step across the break
+        if start and len(after) and not before.min() / 2 <= np.median(after) <= 2 * before.max():
+            return int(start) + 1
+    return len(times)
 
 
 def find_times(frame: Any, table: Table, time: int | None, order: str | None) -> tuple[Any, Any]:
@@ -183,18 +203,17 @@ def find_times(frame: Any, table: Table, time: int | None, order: str | None) ->
             break
     if not found:
         if unread:
-            warnings.warn(
-                f"Line {table.lines[0]} has {frame[unread[0]].iloc[0]!r:.60}, which is no full "
-                "date, so the rows stay in the file's order. Confirm that with time=False.",
-                stacklevel=4,
-            )
+            fault = f"Line {table.lines[0]} has {frame[unread[0]].iloc[0]!r:.60}"
+            warn(f"{fault}, which is no full date. Confirm the file's order with time=False.")
         elif time is not None:
             raise ValueError(f"its column {time} holds no times in sequence. Name another time=.")
         return None, []
     _, times, used = max(found, key=lambda candidate: candidate[0])
     if times.dtype.kind != "M":
         return times, used
-    return times.astype("datetime64[us]"), used + [other[2][0] for other in found]
+    times = times.astype("datetime64[us]")
+    times[len(times) if np.isnat(times).any() else _table_end(times, table.lines) :] = "NaT"
+    return times, used + [other[2][0] for other in found]
 
 
 def repeats_the_time(values: NDArray[Any], name: str, times: NDArray[Any]) -> bool:
@@ -207,7 +226,7 @@ def repeats_the_time(values: NDArray[Any], name: str, times: NDArray[Any]) -> bo
     again = ((lead > -3) & (lead < 33)).all(axis=1).any() and np.ptp(days) > 40
     return bool(again or re.fullmatch("year|month|day|week|weekday|hour|quarter", name, re.I))
 
-# %% ../../../nbs/library/datasets/series/timeline.ipynb #b1a67f7c
+# %% ../../../nbs/library/datasets/series/timeline.ipynb #9397fcc4
 def oldest_first(times: NDArray[Any], lines: NDArray[Any]) -> slice | NDArray[Any]:
     """The index that puts the rows in order of time."""
     rising, falling = times[1:] > times[:-1], times[1:] < times[:-1]
@@ -217,10 +236,9 @@ def oldest_first(times: NDArray[Any], lines: NDArray[Any]) -> slice | NDArray[An
     order = np.argsort(times, kind="stable")
     if not len(same := np.flatnonzero(times[order][1:] == times[order][:-1])):
         return order
-    warnings.warn(
+    warn(
         f"Line {lines[order[same[0] + 1]]} has the time of line {lines[order[same[0]]]}, and "
-        f"{len(same):,} rows in all repeat a time. If the file holds several series, split it. "
-        "All rows are kept, unsorted; time=False confirms the file's order.",
-        stacklevel=4,
+        f"{len(same):,} rows in all repeat a time. If the file holds several series, split it or "
+        "name its lines=. All rows are kept, unsorted; time=False confirms the file's order."
     )
     return as_it_runs
