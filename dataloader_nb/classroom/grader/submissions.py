@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_CODE_CELLS', 'MAX_CODE_CHARACTERS', 'MAX_JSON_VALUES', 'Submission', 'printable', 'read_submissions']
 
-# %% ../../../nbs/library/classroom/grader/submissions.ipynb #0c4bef10
+# %% ../../../nbs/library/classroom/grader/submissions.ipynb #b1699b88
 import functools
 import json
 import re
@@ -17,6 +17,7 @@ from typing import Any
 
 from .archives import NOT_A_NOTEBOOK, File, find_files
 from ..handouts import copy_of, lesson_paths
+from ...datasets.series.cells import find_encoding
 
 # %% ../../../nbs/library/classroom/grader/submissions.ipynb #d0337a8d
 MAX_CODE_CELLS = 1_000
@@ -77,17 +78,14 @@ def _student(parts: tuple[str, ...]) -> tuple[str, str]:
     words = [re.sub(r"^- |[ _-]+$", "", word) for word in words]
     return "/".join(filter(None, words)) or "/".join(stems), ""
 
-# %% ../../../nbs/library/classroom/grader/submissions.ipynb #652b8714
+# %% ../../../nbs/library/classroom/grader/submissions.ipynb #d1fd97bb
 def _parse(content: bytes) -> Any:
     if not content.strip():
         raise ValueError("the file is empty")
     if sum(map(content.count, b",[{")) > MAX_JSON_VALUES:  # Each costs far more once it is read.
         raise ValueError(f"the file has more than {MAX_JSON_VALUES:,} values; clear its outputs")
     try:
-        try:
-            return json.loads(content)
-        except UnicodeDecodeError:
-            return json.loads(content.decode("cp1252", errors="replace"))
+        return json.loads(content.decode(find_encoding(content), errors="replace"))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"the file is not valid JSON ({error})") from None
 
