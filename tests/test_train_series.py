@@ -65,3 +65,27 @@ def test_a_mistake_gets_one_line_that_names_the_flag(text, flags, message, tmp_p
     assert main(["train", "series", "--data", str(path), "--out", str(tmp_path), *flags]) == 1
     error = capsys.readouterr().err
     assert message in error and error.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "time", "flags"),
+    [
+        ("id,date,sales", "2020-01-{:02}", []),
+        ("shop,date,sales", "2020-01-{:02}", ["--column", "sales"]),
+        ("shop,year,sales", "19{:02}", []),
+        ("unique_id,ds,sales", "{}", []),
+        ("shop,step,sales", "{}", []),
+    ],
+)
+def test_several_series_in_one_file_are_refused(header, time, flags, tmp_path, capsys):
+    rows = [f"{shop},{time.format(n)},{n % 7 + shop}" for shop in (1, 2, 3) for n in range(1, 31)]
+    (path := tmp_path / "a.csv").write_text("\n".join([header, *rows]))
+    assert main(["train", "series", "--data", str(path), "--out", str(tmp_path), *flags]) == 1
+    assert "Keep the rows of one series" in capsys.readouterr().err
+
+
+def test_a_far_off_value_that_recurs_draws_the_warning_about_markers(tmp_path, capsys):
+    rows = [f"2021-05-2{n},{value}" for n, value in enumerate([1.5, -200, -200, 3.5])]
+    (path := tmp_path / "a.csv").write_text("\n".join(["date,ozone", *rows]))
+    main(["train", "series", "--data", str(path), "--out", str(tmp_path)])
+    assert "pass --missing -200" in capsys.readouterr().err

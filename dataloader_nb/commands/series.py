@@ -18,7 +18,7 @@ import numpy as np
 from .flags import count, save_figures
 from ..sources import WindowSource, split_by_time
 
-# %% ../../nbs/library/commands/series.ipynb #614e4b94
+# %% ../../nbs/library/commands/series.ipynb #977e2af0
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", type=Path, metavar="FILE", help="a CSV file; default: CO2 at Mauna Loa")
@@ -47,6 +47,36 @@ def _in_flags(message: object) -> str:
     return re.sub(rf"\b({names})=(?:\[(.*?)\]|\((.*?)\)|(?=(['\w])))?", flag, str(message))
 
 
+# Columns that label a row. One that repeats, in a file without dates, shows several series.
+_LABEL = re.compile(r"(?i:(.*[ _.-])?id|t|time|step|cycle|period|day|week|month)|.*[a-z]I[Dd]")
+
+
+def _choose(series: Any, confirmed: bool) -> tuple[Any, str]:
+    """The first column that varies and is no id or time, provided that the rows are one series."""
+    rows = len(series.times)
+    counts = [len(np.unique(values[~np.isnan(values)])) for values in series.values.T]
+    varying = [c for c, count in enumerate(counts) if count > 1]
+    ids = [c for c in varying if _LABEL.fullmatch(series.names[c])]
+    advice = (
+        "Keep the rows of one series, in a file of their own or with lines=(first, last). "
+        "If it is one after all, pass time=False."
+    )
+    # A few repeats, as when the clocks go back, have had their warning.
+    if (repeats := rows - len(np.unique(series.times))) > rows / 10:
+        raise ValueError(
+            f"{repeats:,} of {rows:,} rows repeat a time, as in several series. {advice}"
+        )
+    undated = series.times.dtype.kind != "M" and not confirmed and len(varying) > 1
+    for c in [c for c in ids if undated and counts[c] <= rows / 2]:
+        raise ValueError(
+            f"Column {series.names[c]!r} has {counts[c]:,} values in {rows:,} rows, so the file "
+            f"holds several series. {advice}"
+        )
+    for c in [c for c in varying if c not in ids] or ids:
+        return series.values[:, c], series.names[c]
+    raise ValueError(f"There is nothing to forecast: {series.names[0]!r} never changes.")
+
+
 def _read(arguments: Namespace) -> tuple[Any, str, Any]:
     """The column to forecast, its name and its times."""
     from dataloader_nb.datasets import read_series, sample_series
@@ -63,10 +93,7 @@ def _read(arguments: Namespace) -> tuple[Any, str, Any]:
             series = read_series(arguments.data, position(arguments.column), **options)
     for warning in caught or []:
         print(f"dataloader-nb: warning: {_in_flags(warning.message)}", file=sys.stderr)
-    for values, name in zip(series.values.T, series.names, strict=True):
-        if len(np.unique(values[~np.isnan(values)])) > 1:
-            return values, name, series.times
-    raise ValueError(f"There is nothing to forecast: {series.names[0]!r} never changes.")
+    return *_choose(series, confirmed=arguments.time == "False"), series.times
 
 # %% ../../nbs/library/commands/series.ipynb #d7200a91
 def find_season(values: Any, times: Any) -> int:
