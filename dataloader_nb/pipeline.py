@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['LoaderState', 'Pipeline', 'init_state', 'enter_epoch', 'plan', 'transform', 'advance', 'wrap', 'spec_after']
 
-# %% ../nbs/library/pipeline.ipynb #f237f4a0
+# %% ../nbs/library/pipeline.ipynb #ee613dba
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import jax
@@ -17,6 +17,7 @@ from jax.sharding import Sharding
 
 from .devices import copy_to, counter_like, keep_whole, row_sharding, split_rows
 from .order import Counter, Key, Words, as_key, fold, key_words
+from .runtime.host_draws import call_stage
 from .runtime.readers import Inputs, Location, Reader
 from .runtime.stages import carry_over, choose_reader, sort_stages
 from .samplers import Schedule
@@ -24,7 +25,7 @@ from .sources.base import Source
 from .transforms.base import StatefulTransform, Transform
 from .tree import Tree, is_traced, pytree, replace, static
 
-# %% ../nbs/library/pipeline.ipynb #a0d5a16f
+# %% ../nbs/library/pipeline.ipynb #18ddc2c7
 @pytree
 class LoaderState:
     """Where a loader is. For most pipelines that is four numbers, however large the data.
@@ -51,8 +52,15 @@ class LoaderState:
 
     def at(self, epoch: Counter, step: Counter = 0) -> "LoaderState":
         """The state for any step of any epoch, at no cost."""
-        epoch, step = counter_like(self.epoch, epoch), counter_like(self.step, step)
-        return replace(self, epoch=epoch, step=step)
+        for name, number in ("epoch", epoch), ("step", step):
+            if not is_traced(number) and not all(0 <= n < 2**31 for n in np.asarray(number).flat):
+                raise ValueError(f"{name} must be from 0 to 2**31 - 1, not {number}.")
+        state = replace(
+            self, epoch=counter_like(self.epoch, epoch), step=counter_like(self.step, step)
+        )
+        if not is_traced((epoch, step)):  # So that a loader can check it without asking the device.
+            vars(state)["place_on_host"] = epoch, step
+        return state
 
     def stage_words(self, stage: int) -> Words:
         """Key words for one stage in this epoch. The source is stage 0."""
@@ -130,25 +138,27 @@ def plan(pipeline: Pipeline, state: LoaderState, count: int) -> tuple[LoaderStat
     steps = state.step + jnp.arange(count, dtype=np.int32)
     return enter_epoch(pipeline, state), pipeline.reader.plan(state.key, state.epoch, steps)
 
-# %% ../nbs/library/pipeline.ipynb #810ba8e2
+# %% ../nbs/library/pipeline.ipynb #013900e2
 def transform(
     pipeline: Pipeline, batch: Tree, state: LoaderState, mask: jax.Array
 ) -> tuple[Tree, LoaderState, jax.Array]:
     """Apply each transform to a batch."""
     size, batch_at = pipeline.schedule.batch_size, pipeline.batch_at
-    positions = state.step * size + jnp.arange(size, dtype=np.int32)
-    old, new = iter(state.memory[1:]), [state.memory[0]]
+    positions = state.step * size + jnp.arange(size, dtype=np.int32)[: len(mask)]
+    old, new = list(state.memory[1:]), [state.memory[0]]
     for index, stage in enumerate(pipeline.transforms):
         words = state.stage_words(index + 1)
         if isinstance(stage, StatefulTransform):
-            if (memory := next(old, None)) is None:
+            if not old:
                 raise ValueError("This state is from another pipeline. Use `loader.init_state`.")
-            memory, batch, mask = stage.step(memory, batch, mask, fold(words, state.step))
+            words = fold(words, state.step)
+            memory, batch, mask = call_stage(stage.step, old.pop(0), batch, mask, words)
             new.append(memory)
         elif stage.per_example or batch_at is None or index < batch_at:
-            batch = jax.vmap(stage.apply)(batch, mask, as_key(fold(words, positions)))
+            keys = as_key(fold(words, positions))
+            batch = jax.vmap(partial(call_stage, stage.apply))(batch, mask, keys)
         else:
-            batch = stage.apply(batch, mask, as_key(fold(words, state.step)))
+            batch = call_stage(stage.apply, batch, mask, as_key(fold(words, state.step)))
     return batch, replace(state, memory=(*new, *old)), mask
 
 # %% ../nbs/library/pipeline.ipynb #bc705194

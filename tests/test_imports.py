@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[1] / "dataloader_nb"
 LAYERS = [
     "tree order runtime.feistel_table samplers arrays generator extras devices compilations"
     " console runtime.interop runtime.precision",
-    "runtime.jaxprs runtime.cpu_convolutions runtime.prefetch",
+    "runtime.jaxprs runtime.host_draws runtime.cpu_convolutions runtime.prefetch",
     "runtime.bytecode runtime.snapshot runtime.programs",
     "sources transforms backends",
     "runtime.readers runtime.host_readers runtime.stages",

@@ -5,10 +5,12 @@
 # %% auto #0
 __all__ = ['run_for_loop']
 
-# %% ../../nbs/library/runtime/for_loop.ipynb #b0ed4b17
+# %% ../../nbs/library/runtime/for_loop.ipynb #0b115fe9
+import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
 import numpy as np
@@ -21,15 +23,23 @@ from .iterate import take_steps
 from .jaxprs import input_flow
 from .programs import cached_jit
 from .readers import Preloaded, padded
+from .row_flow import displaces_rows, reordered_lengths
 from .state_dict import Cursor
 from ..sources.base import Batches
 from ..tree import Tree, describe, replace
 
-# %% ../../nbs/library/runtime/for_loop.ipynb #409b3c0d
+# %% ../../nbs/library/runtime/for_loop.ipynb #3e42f2a8
 @cached_jit
 def _transform(batch: Tree, pipeline: Pipeline, state: LoaderState, mask: Any) -> Tree:
     batch, state, mask = transform(pipeline, batch, state, mask)
     return batch, replace(state, step=state.step + 1), mask
+
+
+def _has_rows(batch: Tree, mask: Any) -> bool:
+    return mask.ndim == 1 and all(a.shape[:1] in ((), mask.shape) for a in jax.tree.leaves(batch))
+
+
+_verdicts: WeakKeyDictionary[Any, bool] = WeakKeyDictionary()  # Every epoch asks again.
 
 
 class _HostTransforms:
@@ -40,8 +50,18 @@ class _HostTransforms:
         blanks = jax.tree.map(lambda a: a if is_numeric(a) else np.zeros(a.shape, bool), batch)
         blanks = jax.tree.map(lambda a: jax.device_put(np.zeros(a.shape, a.dtype)), spec_of(blanks))
         self.blanks = jax.tree.leaves(blanks)
-        self.used, origins = input_flow(_transform.trace(blanks, pipeline, state, mask).jaxpr)
+        self.traced = _transform.trace(blanks, pipeline, state, mask)
+        self.used, origins = input_flow(self.traced.jaxpr)
         self.origins = [i if i in range(len(self.blanks)) else None for i in origins]
+
+    @property
+    def trims_wrongly(self) -> bool:
+        """Whether the results look as if they could be trimmed, though the rows have moved."""
+        if (program := self.traced.jaxpr) not in _verdicts:
+            batch, _, mask = self.traced.out_info
+            sizes = len(self.blanks), len(jax.tree.leaves(batch))
+            _verdicts[program] = _has_rows(batch, mask) and displaces_rows(program, *sizes)
+        return _verdicts[program]
 
     def __call__(self, state: LoaderState, batch: Tree, mask: Any) -> Tree:
         given, structure = jax.tree.flatten(batch)
@@ -53,16 +73,16 @@ class _HostTransforms:
         leaves = [a if i is None else given[i] for a, i in zip(leaves, self.origins, strict=False)]
         return jax.tree.unflatten(structure, leaves), state, mask
 
-# %% ../../nbs/library/runtime/for_loop.ipynb #9763fbaf
+# %% ../../nbs/library/runtime/for_loop.ipynb #2a86d0d9
 def _trim(pipeline: Pipeline, batch: Tree, mask: Any) -> Tree:
     """Cut the padding off; where cutting cannot express the mask, hand it over in the batch."""
     schedule = pipeline.schedule
-    has_rows = all(a.shape[:1] in ((), mask.shape) for a in jax.tree.leaves(batch))
+    has_rows = _has_rows(batch, mask)
     if getattr(mask, "is_fully_addressable", True):  # Otherwise some of its rows are out of reach.
         mask = np.asarray(mask)
-        if mask.ndim == 1 and has_rows and mask.all():
+        if has_rows and mask.all():
             return batch
-        if mask.ndim == 1 and has_rows:
+        if has_rows:
             return jax.tree.map(lambda a: np.asarray(a)[mask] if a.ndim else a, batch)
     if mask.ndim == 1 and (schedule.drop_last or (schedule.length or 1) % schedule.batch_size == 0):
         return batch
@@ -90,10 +110,37 @@ def _deliver(pipeline: Pipeline, batch: Tree) -> Tree:
     numbers = narrow(jax.tree.map(lambda a: a if is_numeric(a) else 0, batch))
     return jax.tree.map(lambda a, b: _put(pipeline, b) if is_numeric(a) else a, batch, numbers)
 
-# %% ../../nbs/library/runtime/for_loop.ipynb #dbd5bac9
+# %% ../../nbs/library/runtime/for_loop.ipynb #045c39ce
 def _state_at(pipeline: Pipeline, words: Words, cursor: Cursor) -> LoaderState:
     state = init_state(pipeline, words).at(cursor.epoch, cursor.step)
     return replace(state, memory=cursor.memory or state.memory)
+
+
+def _without_padding(
+    pipeline: Pipeline, state: LoaderState, batch: Tree, mask: Any
+) -> tuple[Tree, LoaderState] | None:
+    """The transforms' results for the real rows alone, if they can do without the others."""
+    size = len(mask)
+    batch, mask = jax.tree.map(lambda a: np.asarray(a)[np.asarray(mask)], (batch, mask))
+    try:
+        transforms = _HostTransforms(pipeline, state, batch, mask)
+        _, after, kept = transforms.traced.out_info
+        if describe(after) != describe(state):
+            raise ValueError(f"The memory would become {describe(after.memory)}.")
+        if len(kept) < size and size in reordered_lengths(
+            transforms.traced.jaxpr, len(transforms.blanks)
+        ):
+            raise ValueError(f"It still gives {size}.")
+    except (TypeError, ValueError, IndexError) as error:
+        warnings.warn(
+            "A transform moves the rows of a batch, so this short batch may keep padding and lose "
+            "real rows. Use BatchTransform(..., drop_last=True), or let the transform take any "
+            f"number of rows. With {len(mask)}, it fails: {error}",
+            stacklevel=4,
+        )
+        return None
+    batch, state, kept = transforms(state, batch, mask)
+    return batch if kept.all() else _trim(pipeline, batch, kept), state
 
 
 def _transformed(batches: Batches, pipeline: Pipeline, words: Words, cursor: Cursor) -> Batches:
@@ -102,16 +149,22 @@ def _transformed(batches: Batches, pipeline: Pipeline, words: Words, cursor: Cur
     by_shape: dict[str, _HostTransforms] = {}
     with closing(batches):
         for batch, mask in batches:
-            batch, mask, _ = padded(batch, mask, size)
+            batch, mask, own_mask = padded(batch, mask, size)
             if (shape := describe(batch)) not in by_shape:
                 by_shape[shape] = _HostTransforms(without_data, state, batch, mask)
-            batch, state, mask = by_shape[shape](state, batch, mask)
-            cursor.memory = state.memory
+            transforms = by_shape[shape]
+            is_whole = mask.ndim != 1 or mask.all() if own_mask else mask[-1]
+            at_risk = not is_whole and transforms.trims_wrongly
+            if at_risk and (short := _without_padding(without_data, state, batch, mask)):
+                (batch, state), mask = short, None
+            else:
+                batch, state, mask = transforms(state, batch, mask)
+            source_memory = (cursor.memory or state.memory)[0]  # `batches` sees to that.
+            cursor.memory = source_memory, *state.memory[1:]
             yield batch, mask
 
 
-def _from_compiled_code(pipeline: Pipeline, words: Words, cursor: Cursor) -> Batches:
-    state = _state_at(pipeline, words, cursor)
+def _from_compiled_code(pipeline: Pipeline, state: LoaderState, cursor: Cursor) -> Batches:
     if pipeline.batch_at is None:  # Keep the axis of rows, as batches from the host have it.
         pipeline = replace(pipeline, batch_at=len(pipeline.transforms))
     with closing(take_steps(pipeline, state, pipeline.schedule.steps - cursor.step)) as steps:
@@ -120,17 +173,29 @@ def _from_compiled_code(pipeline: Pipeline, words: Words, cursor: Cursor) -> Bat
             yield taken.batch, taken.mask
 
 
+def _from_the_device(pipeline: Pipeline, words: Words, cursor: Cursor) -> Batches:
+    schedule, state = pipeline.schedule, _state_at(pipeline, words, cursor)
+    if pipeline.transforms and schedule.rows % schedule.batch_size:
+        without_data = pipeline.with_reader(Preloaded(schedule))
+        if _HostTransforms(without_data, state, *pipeline.reader.spec()).trims_wrongly:
+            batches = _from_compiled_code(replace(pipeline, transforms=()), state, cursor)
+            return _transformed(batches, pipeline, words, cursor)
+    return _from_compiled_code(pipeline, state, cursor)
+
+
 def run_for_loop(pipeline: Pipeline, words: Words, cursor: Cursor) -> Iterator[Tree]:
     """The valid rows of the rest of an epoch, batch by batch. Moves `cursor` along."""
     batches = pipeline.reader.host_batches(words, cursor.epoch, cursor.step)
     if batches is None:
-        batches = _from_compiled_code(pipeline, words, cursor)
+        batches = _from_the_device(pipeline, words, cursor)
     elif pipeline.transforms:
         batches = _transformed(batches, pipeline, words, cursor)
-    as_read = pipeline.batch_at == 0 and not pipeline.device_put
-    with closing(batches):
+    as_read = pipeline.batch_at == 0 and not (pipeline.transforms or pipeline.device_put)
+    with closing(batches), cursor.running():
         for batch, mask in batches:
             cursor.step += 1
+            if cursor.loaded:
+                cursor.warn_if_place_is_lost(pipeline.schedule.end)
             if mask is not None:
                 yield _deliver(pipeline, _trim(pipeline, batch, mask))
             else:

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['Taken', 'take_steps', 'Iteration', 'RepeatDetector', 'iterate']
 
-# %% ../../nbs/library/runtime/iterate.ipynb #35ddaf3c
+# %% ../../nbs/library/runtime/iterate.ipynb #06ce6534
 import itertools
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import jax
@@ -21,8 +21,8 @@ from ..loops import unstack
 from ..order import Mask
 from ..pipeline import LoaderState, Pipeline, advance, enter_epoch
 from .chunk_size import can_run_ahead, room_for_outputs
-from .dispatch import call_next
-from .programs import Trace, cached_jit
+from .dispatch import call_next, check_place
+from .programs import cached_jit
 from .readers import Inputs
 from ..tree import Tree, is_traced
 
@@ -46,7 +46,7 @@ def _one_by_one(pipeline: Pipeline, state: LoaderState) -> Generator[Taken, None
                 batch, state, mask = call_next(pipeline, state, reader)
                 yield Taken(batch, mask, state)
 
-# %% ../../nbs/library/runtime/iterate.ipynb #fcfca345
+# %% ../../nbs/library/runtime/iterate.ipynb #196d0ddf
 _advance = cached_jit(advance)
 
 
@@ -84,14 +84,12 @@ def _in_groups(pipeline: Pipeline, state: LoaderState, steps: int, count: int) -
                 yield Taken(batch, mask, state, place)
         state = state.at(epoch, step)
 
-# %% ../../nbs/library/runtime/iterate.ipynb #d657cd88
+# %% ../../nbs/library/runtime/iterate.ipynb #e3c469e3
 def _batches_per_call(pipeline: Pipeline, state: LoaderState) -> int:
     size = pipeline.schedule.batch_size
     inputs = np.zeros(size, np.int32), np.ones(size, bool)
 
-    def trace() -> Trace:
-        return _advance.trace(pipeline.placed, state, inputs)
-
+    trace = cache(lambda: _advance.trace(pipeline.placed, state, inputs))
     if not can_run_ahead(pipeline, state, trace):
         return 1
     batch, _, _ = trace().out_info
@@ -156,14 +154,13 @@ class RepeatDetector:
             )
         self._last = start
 
-# %% ../../nbs/library/runtime/iterate.ipynb #c4f26e79
+# %% ../../nbs/library/runtime/iterate.ipynb #92c3e842
 def iterate(
     pipeline: Pipeline, state: LoaderState, steps: int | None, repeats: RepeatDetector
 ) -> Iteration:
     """`DataLoader.iterate`."""
     per_epoch = pipeline.schedule.steps
-    if not is_traced(state.step) and not 0 <= int(state.step) < per_epoch:
-        raise ValueError(f"The state is at step {state.step}, but an epoch has {per_epoch}.")
+    check_place(pipeline, state.epoch, state.step)
     if steps is not None:
         return Iteration(take_steps(pipeline, state, check_count("steps", steps, 0)), state)
     if is_traced(state.step):

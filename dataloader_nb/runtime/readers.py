@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Inputs', 'Location', 'HostBatch', 'padded', 'Reader', 'DeviceReader', 'example_spec', 'InMemoryReader', 'Preloaded']
 
-# %% ../../nbs/library/runtime/readers.ipynb #df35721d
+# %% ../../nbs/library/runtime/readers.ipynb #3cc0ec14
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from typing import Any, NamedTuple, TypeAlias
@@ -16,6 +16,7 @@ import numpy as np
 
 from ..arrays import narrow, pad, spec_of
 from ..order import Counter, Mask, Rows, Words, as_key
+from .host_draws import call_stage
 from .prefetch import Prefetcher
 from ..samplers import Schedule
 from ..sources.base import Batches, HostSource, Source
@@ -101,7 +102,7 @@ class Reader(ABC):
         """The rest of the epoch for a `for` loop, unpadded; or `None` if that needs the device."""
         return None
 
-# %% ../../nbs/library/runtime/readers.ipynb #80221dcd
+# %% ../../nbs/library/runtime/readers.ipynb #646b2c5e
 @pytree
 class DeviceReader(Reader):
     """Compiled code finds the rows, and reads them."""
@@ -118,7 +119,7 @@ class DeviceReader(Reader):
 
     def read(self, inputs: Inputs, memory: Tree, key: jax.Array) -> tuple[Tree, Mask, Tree]:
         rows, mask = inputs
-        batch, memory = self.source.take(memory, rows, mask, key)
+        batch, memory = call_stage(self.source.take, memory, rows, mask, key)
         return batch, mask, memory
 
     def spec(self) -> tuple[Tree, Tree]:

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['stages_from', 'Stages', 'sort_stages', 'choose_reader', 'carry_over']
 
-# %% ../../nbs/library/runtime/stages.ipynb #8abccdb0
+# %% ../../nbs/library/runtime/stages.ipynb #e1bf93cf
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -109,14 +110,22 @@ def choose_reader(source: Source, schedule: Schedule, sharding: Sharding | None)
     reader: Reader = kind(source, schedule)
     return reader
 
-# %% ../../nbs/library/runtime/stages.ipynb #5130893f
+# %% ../../nbs/library/runtime/stages.ipynb #d6c599fa
+def _shapes(memory: Tree) -> str:
+    return describe(jax.tree.map(jax.typeof, memory))
+
+
 def carry_over(old: Sequence[Tree], new: Sequence[Tree]) -> list[Tree]:
-    """The memories `new`, with each old buffer in the first place that has its shapes."""
-    # A bare array is a callback's token.
-    left = [memory for memory in old if not isinstance(memory, jax.Array)]
-    kept = [
-        left.pop(0) if left and describe(left[0]) == describe(fresh) else fresh for fresh in new
-    ]
-    if left:
-        raise ValueError(f"This pipeline has no place for the buffer {describe(left[0])}.")
+    """The memories `new`, with each old one in the first free place that has its shapes."""
+    kept, free = list(new), dict(enumerate(map(_shapes, new)))
+    for memory in old:
+        shapes = _shapes(memory)
+        if (place := next((i for i in free if free[i] == shapes), None)) is not None:
+            kept[place] = memory
+            del free[place]
+        elif jax.tree.leaves(memory) and shapes != "bool[]":  # That is a callback's token.
+            problem = f"This pipeline has no place for the buffer {shapes}."
+            if not isinstance(memory, jax.Array):
+                raise ValueError(problem)
+            warnings.warn(f"{problem} It is left out.", stacklevel=4)
     return kept

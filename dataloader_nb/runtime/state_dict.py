@@ -5,8 +5,11 @@
 # %% auto #0
 __all__ = ['Cursor', 'save_cursor', 'load_cursor']
 
-# %% ../../nbs/library/runtime/state_dict.ipynb #a10cb397
-from dataclasses import dataclass
+# %% ../../nbs/library/runtime/state_dict.ipynb #430d7f11
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..devices import copy_to
@@ -22,7 +25,7 @@ from dataloader_nb.runtime.serialization import (
 )
 from ..tree import Tree
 
-# %% ../../nbs/library/runtime/state_dict.ipynb #db72e1c7
+# %% ../../nbs/library/runtime/state_dict.ipynb #cc650b3e
 @dataclass
 class Cursor:
     """Where a `for` loop has come to, and what its stages remember."""
@@ -30,22 +33,77 @@ class Cursor:
     epoch: int = 0
     step: int = 0
     memory: tuple[Tree, ...] | None = None
+    next_epoch: int = 1  # Every pass takes an epoch's number, even a peek within this one.
     begun: bool = False
+    is_running: bool = False
     finished: bool = False
+    loaded_step: int | None = None  # Where `load_state_dict` put it.
+    loaded: "Cursor | None" = None  # An earlier loop that was put there, and may have been a peek.
+    outer: "Cursor | None" = None  # A loop that was running when this one began,
+    outer_step: int = 0  # and the step at which that stood.
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Mark the loop as running, until it ends or its iterator is dropped."""
+        self.is_running = True
+        try:
+            yield
+        finally:
+            self.is_running = False
+
+    def main_loop(self) -> "Cursor":
+        """This loop; or the one around it, if that has gone on, or this was only a peek."""
+        if self.outer is None:
+            return self
+        was_peek = self.step <= 1 and not (self.is_running or self.finished)
+        return self.outer if was_peek or self.outer.step != self.outer_step else self
 
     def for_new_loop(self) -> "Cursor":
         """Where a new loop begins: here, unless one has begun here, and then the next epoch."""
-        epoch, step = (self.epoch + 1, 0) if self.begun else (self.epoch, self.step)
-        return Cursor(epoch, step, self.memory, begun=True)
+        if not self.begun:
+            return replace(self, begun=True)
+        main = self.main_loop()
+        new = Cursor(self.next_epoch, 0, main.memory, self.next_epoch + 1, begun=True)
+        new.loaded = self.loaded if self.loaded_step is None else self
+        for loop in self, self.outer:
+            if loop and loop.is_running and (loop is main or not main.is_running):
+                loop.outer = None  # Or loops would hold on to each other without end.
+                return replace(new, outer=loop, outer_step=loop.step)
+        return new
 
+    def warn_if_place_is_lost(self, end: int) -> None:
+        """Warn once if a peek took the loaded place, in an epoch of `end` steps."""
+        loaded = self.loaded
+        if loaded is None or loaded.loaded_step is None or (loaded.is_running and self.step == 1):
+            return  # So far, this loop may itself be the peek.
+        self.loaded = None
+        if not loaded.finished and loaded.step <= loaded.loaded_step + 1 and loaded.step < end:
+            warnings.warn(
+                f"The loaded place, step {loaded.loaded_step} of epoch {loaded.epoch}, went to a "
+                "loop that took one batch at most, as `next(iter(loader))` does. This loop skips "
+                "the rest of that epoch. Peek first, and call `load_state_dict` after.",
+                stacklevel=3,
+            )
 
+# %% ../../nbs/library/runtime/state_dict.ipynb #936b52eb
 def save_cursor(pipeline: Pipeline, words: Words, cursor: Cursor) -> dict[str, Any]:
     """A cursor as plain data."""
-    schedule, loader = pipeline.schedule, fingerprint(pipeline, words)
-    epoch, step = schedule.wrap(cursor.epoch, schedule.end if cursor.finished else cursor.step)
-    memory = cursor.memory or init_state(pipeline, words).memory
+    main, outer = cursor.main_loop(), cursor.outer
+    if outer and outer.is_running and outer.step > 1 and not main.is_running:
+        warnings.warn(
+            f"This saves the place of the latest loop, though another is at step {outer.step} of "
+            f"epoch {outer.epoch}. Give an inner loop a loader of its own.",
+            stacklevel=3,
+        )
+    is_over = main.finished or main.step >= pipeline.schedule.end
+    epoch, step = (cursor.next_epoch, 0) if is_over else (main.epoch, main.step)
+    memory = main.memory or init_state(pipeline, words).memory
     arrays = named_arrays(lasting_memory(pipeline, memory))
-    return {"format": 1, "epoch": epoch, "step": step, "loader": loader, "memory": arrays}
+    loader = fingerprint(pipeline, words)
+    saved = {"format": 1, "epoch": epoch, "step": step, "loader": loader, "memory": arrays}
+    if cursor.next_epoch > epoch + 1:  # Only after a peek.
+        saved["next_epoch"] = cursor.next_epoch
+    return saved
 
 
 def load_cursor(pipeline: Pipeline, words: Words, saved: dict[str, Any]) -> Cursor:
@@ -56,4 +114,8 @@ def load_cursor(pipeline: Pipeline, words: Words, saved: dict[str, Any]) -> Curs
         raise ValueError(f"This state is from another loader: {difference}.")
     fresh = init_state(pipeline, words).memory
     memory = with_lasting_memory(fresh, filled(lasting_memory(pipeline, fresh), saved["memory"]))
-    return Cursor(int(saved["epoch"]), int(saved["step"]), copy_to(pipeline.sharding, memory))
+    epoch, step = int(saved["epoch"]), int(saved["step"])
+    if epoch < 0 or not 0 <= step <= pipeline.schedule.end:
+        raise ValueError(f"This loader has no step {step} of epoch {epoch}.")
+    memory, next_epoch = copy_to(pipeline.sharding, memory), int(saved.get("next_epoch", epoch + 1))
+    return Cursor(epoch, step, memory, next_epoch, loaded_step=step)

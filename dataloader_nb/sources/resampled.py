@@ -5,10 +5,7 @@
 # %% auto #0
 __all__ = ['ResampledSource']
 
-# %% ../../nbs/library/sources/resampled.ipynb #5c4e78b1
-import inspect
-import pickle
-import random
+# %% ../../nbs/library/sources/resampled.ipynb #596796ae
 from collections.abc import Callable
 from typing import Any
 
@@ -17,14 +14,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..arrays import as_columns, narrow, own_copy
-from ..order import Counter, Words, as_key, is_key
-from ..runtime.jaxprs import constants
+from ..order import Counter, Words, as_key
+from ..runtime.host_draws import draws_when_recorded
 from ..runtime.programs import cached_jit
 from ..samplers import Ordering
 from .base import Source, checked_ordering
-from ..tree import Tree, as_partial, is_traced, pytree
+from ..tree import Tree, as_partial, pytree
 
-# %% ../../nbs/library/sources/resampled.ipynb #9c26ffd4
+# %% ../../nbs/library/sources/resampled.ipynb #60dd78ca
 _WORDS = np.zeros(2, np.uint32)
 _FIX = """Draw with jax.random, from the key that fn is given:
 
@@ -33,21 +30,6 @@ _FIX = """Draw with jax.random, from the key that fn is given:
 For rows that never change, use ArraySource. This is what fails:
 
     ResampledSource(lambda key: np.random.normal(size=100))"""
-
-
-def _generator_states(fn: Any) -> bytes:
-    """The states of the global generators, and of those that `fn` names."""
-    nearby, fn = [*fn.args, *fn.keywords.values()], inspect.unwrap(fn.func)
-    if inspect.isfunction(fn):
-        nearby += [v for scope in inspect.getclosurevars(fn)[:2] for v in scope.values()]
-    kinds = np.random.Generator, np.random.RandomState, random.Random
-    named = [v for v in nearby if type(v) in kinds]
-    return pickle.dumps([np.random.get_state(legacy=False), random.getstate(), named])
-
-
-def _numbers_in(program: Any) -> list[bytes]:
-    known = (value for value in constants(program) if not (is_traced(value) or is_key(value)))
-    return [np.asarray(value).tobytes() for value in known]
 
 
 def _ignores_its_key(fn: Any) -> bool:
@@ -60,17 +42,12 @@ def _ignores_its_key(fn: Any) -> bool:
 
 
 def _check_draws(fn: Any) -> None:
-    before, programs = _generator_states(fn), []
-    # Under another setting, JAX records afresh even the parts of `fn` that it has seen before.
-    for precision in ("default", "highest"):
-        with jax.default_matmul_precision(precision):
-            try:
-                programs.append(jax.make_jaxpr(lambda words: fn(as_key(words)))(_WORDS))
-            except TypeError as error:
-                error.add_note(f"fn(key) runs inside compiled code. {_FIX}")
-                raise
-    first, second = map(_numbers_in, programs)
-    if first != second or before != _generator_states(fn):
+    try:
+        frozen = draws_when_recorded(lambda: fn(as_key(_WORDS)))
+    except TypeError as error:
+        error.add_note(f"fn(key) runs inside compiled code. {_FIX}")
+        raise
+    if frozen:
         raise ValueError(
             "fn draws from NumPy's or Python's generator. Compiling would freeze those numbers, "
             f"and every epoch would get the same. {_FIX}"
@@ -78,7 +55,7 @@ def _check_draws(fn: Any) -> None:
     if _ignores_its_key(fn):
         raise ValueError(f"fn ignores its key, so every epoch would be the same. {_FIX}")
 
-# %% ../../nbs/library/sources/resampled.ipynb #42f9d5c5
+# %% ../../nbs/library/sources/resampled.ipynb #71ae9976
 @cached_jit
 def _draw(fn: Callable[[jax.Array], Tree], words: Any) -> Tree:
     # A weak type, as of `0.1 * jnp.arange(n)`, would change the state's type and compile again.
