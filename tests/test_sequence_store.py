@@ -7,9 +7,13 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
+from dataloader_nb import DataLoader
+from dataloader_nb.sources import RaggedSource
 from dataloader_nb.sources.store import SequenceStore, SequenceWriter
+from dataloader_nb.transforms import BatchTransform
 
 # Never write these again: every release must open them as they are.
 VERSION_1 = Path(__file__).parent / "fixtures" / "sequence_store_v1"
@@ -38,6 +42,25 @@ def test_the_files_are_as_documented(tmp_path):
     ]:
         assert (tmp_path / f"{name}.bin").read_bytes() == expected.tobytes()
         assert header[name]["crc32"] == zlib.crc32(expected.tobytes())
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not list mapped files")
+def test_no_file_stays_mapped_once_its_loader_is_deleted(tmp_path):
+    """Windows cannot delete a mapped file, so no cache of compiled code may hold on to one."""
+
+    def mapped():
+        return [it.path for it in psutil.Process().memory_maps() if tmp_path.name in it.path]
+
+    with SequenceWriter(tmp_path) as writer:
+        for inputs in INPUTS:
+            writer.append(np.float32(inputs))
+    loader = DataLoader([RaggedSource(SequenceStore(tmp_path)), BatchTransform(2)])
+    list(loader)
+    loader.next(loader.init_state(0))
+    loader.scan_epoch(loader.init_state(0), 0, lambda count, batch, mask: (count + 1, None))
+    assert mapped()
+    del loader
+    assert not mapped()
 
 
 def python(body, path):
