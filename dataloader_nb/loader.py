@@ -16,7 +16,7 @@ import numpy as np
 
 from .generator import Generator
 from .loops import Step
-from .order import Key, key_words
+from .order import Key, Words, key_words
 from .pipeline import LoaderState, Pipeline, init_state
 from .runtime import dispatch
 from .runtime.for_loop import run_for_loop
@@ -27,9 +27,89 @@ from .runtime.summary import element_spec, summary
 from .samplers import Schedule, Sequential
 from .tree import Tree, is_traced
 
+# %% ../nbs/library/loader.ipynb #2e7829c0
+class _ForLoop:
+    pipeline: Pipeline
+    key: Words
+    _cursor: Cursor
+
+    def __iter__(self) -> Iterator[Tree]:
+        """The next epoch, without padding. Pass *e* is epoch *e* of the loader's key."""
+        self._cursor = self._cursor.for_new_loop()
+        return run_for_loop(self.pipeline, np.asarray(self.key), self._cursor)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the latest `for` loop has come to: a few numbers, and the arrays of any buffer."""
+        return save_cursor(self.pipeline, self.key, self._cursor)
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        """Make the next `for` loop go on from a `state_dict`, at the very batch."""
+        self._cursor = load_cursor(self.pipeline, self.key, saved)
+
+# %% ../nbs/library/loader.ipynb #743a8ecb
+class _CompiledLoops:
+    pipeline: Pipeline
+    key: Words
+    _repeats: RepeatDetector
+
+    def init_state(self, key: Key | None = None, *, keep: LoaderState | None = None) -> LoaderState:
+        """The state before the first batch, for a JAX key or a seed; by default, the loader's own.
+
+        With `keep`, a state of this or another loader, the new state begins with its buffers.
+        """
+        _ = self.pipeline.schedule.steps  # A stream says here why it has no steps.
+        return init_state(self.pipeline, self.key if key is None else key, keep)
+
+    @cached_property
+    def next(self) -> Callable[[LoaderState], tuple[Tree, LoaderState, jax.Array]]:
+        """`next(state) -> (batch, state, mask)`, compiled. It runs on into the next epoch."""
+        # Always the same object, so that a `jax.jit(loader.next)` inside a loop compiles once.
+        return partial(dispatch.call_next, self.pipeline)
+
+    def iterate(self, state: LoaderState, *, steps: int | None = None) -> Iteration:
+        """Yield `(batch, mask)` up to the epoch's end, or for a number of `steps`."""
+        return iterate(self.pipeline, state, steps, self._repeats)
+
+    def scan_epoch(
+        self, state: LoaderState, carry: Tree, body_fn: Step, unroll: int | bool = False
+    ) -> tuple[LoaderState, Tree, Tree]:
+        """Run `body_fn(carry, batch, mask) -> (carry, out)` over an epoch, as one compiled loop.
+
+        Returns the state at the start of the next epoch, the last carry, and the stacked `out`s.
+        From the middle of an epoch, the steps beyond its end are wholly masked.
+        """
+        return dispatch.scan_epoch(self.pipeline, state, carry, body_fn, unroll)
+
+# %% ../nbs/library/loader.ipynb #8e6d0081
+class _Description:
+    pipeline: Pipeline
+
+    @property
+    def steps_per_epoch(self) -> int:
+        """How many batches an epoch has."""
+        return self.pipeline.schedule.steps
+
+    def __len__(self) -> int:
+        schedule = self.pipeline.schedule
+        if schedule.length is None:  # Some streams know their length, though nothing relies on it.
+            with contextlib.suppress(TypeError):
+                claimed = Sequential(len(self.pipeline.source))
+                schedule = Schedule(claimed, schedule.batch_size, schedule.drop_last)
+        return schedule.steps
+
+    def __bool__(self) -> bool:
+        return True  # Otherwise Python asks for the length, which a stream lacks.
+
+    def element_spec(self) -> Tree:
+        """The shapes and dtypes of a batch in compiled code."""
+        return element_spec(self.pipeline)
+
+    def __repr__(self) -> str:
+        return summary(self.pipeline)
+
 # %% ../nbs/library/loader.ipynb #8f288689
 @jax.tree_util.register_pytree_with_keys_class
-class DataLoader:
+class DataLoader(_Description, _ForLoop, _CompiledLoops):
     """Batches from a dataset or a pipeline.
 
     Parameters
@@ -64,76 +144,6 @@ class DataLoader:
         seed = generator if is_traced(generator) else Generator(generator=generator).seed()
         self.pipeline, self.key = Pipeline.build(stages), key_words(seed)
         self._cursor, self._repeats = Cursor(), RepeatDetector()
-
-    # The three speeds.
-
-    def __iter__(self) -> Iterator[Tree]:
-        """The next epoch, without padding. Pass *e* is epoch *e* of the loader's key."""
-        self._cursor = self._cursor.for_new_loop()
-        return run_for_loop(self.pipeline, np.asarray(self.key), self._cursor)
-
-    def init_state(self, key: Key | None = None, *, keep: LoaderState | None = None) -> LoaderState:
-        """The state before the first batch, for a JAX key or a seed; by default, the loader's own.
-
-        With `keep`, a state of this or another loader, the new state begins with its buffers.
-        """
-        _ = self.steps_per_epoch  # A stream says here why it has no steps.
-        return init_state(self.pipeline, self.key if key is None else key, keep)
-
-    @cached_property
-    def next(self) -> Callable[[LoaderState], tuple[Tree, LoaderState, jax.Array]]:
-        """`next(state) -> (batch, state, mask)`, compiled. It runs on into the next epoch."""
-        # Always the same object, so that a `jax.jit(loader.next)` inside a loop compiles once.
-        return partial(dispatch.call_next, self.pipeline)
-
-    def iterate(self, state: LoaderState, *, steps: int | None = None) -> Iteration:
-        """Yield `(batch, mask)` up to the epoch's end, or for a number of `steps`."""
-        return iterate(self.pipeline, state, steps, self._repeats)
-
-    def scan_epoch(
-        self, state: LoaderState, carry: Tree, body_fn: Step, unroll: int | bool = False
-    ) -> tuple[LoaderState, Tree, Tree]:
-        """Run `body_fn(carry, batch, mask) -> (carry, out)` over an epoch, as one compiled loop.
-
-        Returns the state at the start of the next epoch, the last carry, and the stacked `out`s.
-        From the middle of an epoch, the steps beyond its end are wholly masked.
-        """
-        return dispatch.scan_epoch(self.pipeline, state, carry, body_fn, unroll)
-
-    # Saving a `for` loop.
-
-    def state_dict(self) -> dict[str, Any]:
-        """Where the latest `for` loop has come to: a few numbers, and the arrays of any buffer."""
-        return save_cursor(self.pipeline, self.key, self._cursor)
-
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        """Make the next `for` loop go on from a `state_dict`, at the very batch."""
-        self._cursor = load_cursor(self.pipeline, self.key, saved)
-
-    # Describing itself.
-
-    @property
-    def steps_per_epoch(self) -> int:
-        """How many batches an epoch has."""
-        return self.pipeline.schedule.steps
-
-    def __len__(self) -> int:
-        schedule = self.pipeline.schedule
-        if schedule.length is None:  # Some streams know their length, though nothing relies on it.
-            with contextlib.suppress(TypeError):
-                claimed = Sequential(len(self.pipeline.source))
-                schedule = Schedule(claimed, schedule.batch_size, schedule.drop_last)
-        return schedule.steps
-
-    def __bool__(self) -> bool:
-        return True  # Otherwise Python asks for the length, which a stream lacks.
-
-    def element_spec(self) -> Tree:
-        """The shapes and dtypes of a batch in compiled code."""
-        return element_spec(self.pipeline)
-
-    def __repr__(self) -> str:
-        return summary(self.pipeline)
 
     # As a pytree, a loader can be an argument of your own compiled function.
 
