@@ -6,7 +6,7 @@ from .profiling import profile
 from .sources.array import ArrayDataset, Dataset
 from .train.checkpoints import CheckpointError
 from .train.evaluate import evaluate
-from .train.fit import fit
+from .train.fit import fit, resume_fit
 from .train.history import TrainingDiverged, TrainingInterrupted
 from .train.resume import load_model
 from .train.state import TrainState
@@ -30,6 +30,7 @@ __all__ = [
     "load_model",
     "manual_seed",
     "profile",
+    "resume_fit",
     "single_train_step",
 ]
 

@@ -10,6 +10,7 @@ ROOT = Path(__file__).parents[1]
 RUNNABLE = [
     "README.md",
     *(f"docs/{n}.md" for n in ("loading", "training", "checkpoints", "scaling", "architecture")),
+    "docs/pitfalls.md",
 ]
 
 

@@ -101,6 +101,68 @@ def test_a_wrong_answer_shows_its_hint_and_a_right_one_passes(browser, server, t
     page.screenshot(path=tmp_path / "right.png")
 
 
+LONG_RUN = """
+import time, numpy as np, jax.numpy as jnp, optax
+from dataloader_nb import DataLoader, TrainState, fit
+from dataloader_nb.sources import ArraySource
+from dataloader_nb.transforms import BatchTransform, BufferTransform
+
+rows = ArraySource(np.arange(50, dtype=np.float32) / 50)
+loader = DataLoader([rows, BufferTransform(20, 4, mode="shuffled"), BatchTransform(4)])
+start = TrainState.create(jnp.multiply, optax.adam(1e-3), 0.0)
+loss_fn, pause = lambda model, x, mask: (model(x) - x) ** 2, 0
+unbroken, whole = fit(start, loader, loss_fn, 200, progress=False)
+
+def wait(metrics):
+    if metrics["epoch"] == 5:
+        print("interrupt", "now", flush=True)
+    time.sleep(pause)
+
+pause = 0.3
+state, history = fit(start, loader, loss_fn, 200, on_epoch=wait)
+"""
+
+
+def test_an_interrupted_fit_goes_on_from_the_line_that_it_shows(browser, server, tmp_path):
+    import nbformat
+    from playwright.sync_api import expect
+
+    sources = LONG_RUN, "pause = 0; a_typo", "# here"
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    kernel = {"name": "python3", "display_name": "Python 3"}
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    nbformat.write(notebook, tmp_path / "my course" / "run.ipynb")
+    port, token = server
+    page = browser.new_page(viewport={"width": 1200, "height": 2400})
+    page.set_default_timeout(180_000)
+    page.goto(f"http://127.0.0.1:{port}/doc/tree/run.ipynb?token={token}")
+    cells = page.locator(".jp-CodeCell:visible")
+
+    def run(index, expected):
+        for _ in range(180):  # JupyterLab drops the keys until it has reached its kernel.
+            cells.nth(index).locator(".cm-content").click()
+            page.keyboard.press("ControlOrMeta+Enter")
+            page.wait_for_timeout(1000)
+            if re.search(r"[*\d]", cells.nth(index).locator(".jp-InputPrompt").inner_text()):
+                break
+        output = cells.nth(index).locator(".jp-OutputArea")
+        expect(output).to_contain_text(expected, timeout=180_000)
+        return output
+
+    output = run(0, "interrupt now")
+    page.locator("[data-command='notebook:interrupt-kernel']:visible").click()
+    expect(output).to_contain_text("TrainingInterrupted", timeout=60_000)
+    line = output.inner_text().strip().splitlines()[-1].strip()
+    run(1, "NameError")
+    cells.nth(2).locator(".cm-content").click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text(
+        f"{line}\nprint('same:', state.params == unbroken.params and history == whole)"
+    )
+    run(2, "same: True")
+    page.screenshot(path=tmp_path / "resumed.png")
+
+
 def run_python(program, folder):
     return subprocess.run(
         [sys.executable, "-c", program], cwd=folder, capture_output=True, text=True

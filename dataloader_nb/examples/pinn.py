@@ -9,7 +9,6 @@ __all__ = ['BROWNIAN', 'T', 'GRID', 'SAMPLERS', 'Process', 'reference', 'max_err
 
 # %% ../../nbs/lessons/07_physics_informed.ipynb #aab84c90
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import jax
@@ -110,7 +109,6 @@ def collocation_loader(sampler: str, process: Process, key: jax.Array) -> DataLo
     return DataLoader([source, BatchTransform(128)], generator=key)
 
 # %% ../../nbs/lessons/07_physics_informed.ipynb #32a00ac2
-@cache  # A new optimizer would be compiled anew for each seed.
 def decaying_adam(steps: int) -> Any:
     return optax.adam(optax.cosine_decay_schedule(3e-3, steps))
 

@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['FORMAT', 'KEPT', 'CheckpointError', 'Checkpoint', 'CheckpointFolder']
 
-# %% ../../nbs/library/train/checkpoints.ipynb #854cb410
+# %% ../../nbs/library/train/checkpoints.ipynb #7d7c3c80
+import glob
 import hashlib
+import itertools
 import json
 import logging
 import os
 import re
 import shutil
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -82,7 +84,7 @@ def _orbax_silenced() -> Iterator[None]:
 
 
 @_orbax_silenced()
-def _checkpointer() -> Any:
+def _checkpointer(path: Path) -> Any:
     import orbax.checkpoint as orbax
 
     class OneByOne(orbax.type_handlers.NumpyHandler):  # type: ignore[misc]
@@ -99,37 +101,76 @@ def _checkpointer() -> Any:
     me = jax.process_index()
     alone = orbax.options.MultiprocessingOptions(primary_host=me, active_processes={me})
     types = orbax.type_handlers.create_type_handler_registry((np.ndarray, OneByOne()))
+    # To pack the arrays into a few files, Orbax takes the path for a pattern, as in `[64, 64]`.
+    packed = glob.escape(str(path)) == str(path)
     handler = orbax.PyTreeCheckpointHandler(
-        multiprocessing_options=alone, type_handler_registry=types
+        use_ocdbt=packed, multiprocessing_options=alone, type_handler_registry=types
     )
     return orbax.Checkpointer(handler, multiprocessing_options=alone)
+
+# %% ../../nbs/library/train/checkpoints.ipynb #ae111b14
+def _local_path(path: str | os.PathLike[str]) -> Path:
+    text = os.fspath(path)
+    if re.match(r"[a-zA-Z][a-zA-Z0-9]+:/", text):  # `Path` makes one slash of a URL's two.
+        raise CheckpointError(
+            f"{text} is a URL, and checkpoints need a folder that can be locked and renamed in. "
+            "Use a local or mounted one, and copy it. If this is a folder's name, put ./ before it."
+        )
+    if os.sep == "/" and "\\" in text:
+        raise CheckpointError(f"Orbax cannot write in {text}: use / in place of each backslash.")
+    return Path(path).expanduser().absolute()
+
+
+def _is_ours(path: Path) -> bool | None:
+    """Whether we wrote this checkpoint. `None` if it is too damaged to tell."""
+    try:
+        record = json.loads((path / "_CHECKPOINT_METADATA").read_bytes())["custom_metadata"]
+        return {"format", "sha256"} <= set(record or ())
+    except (OSError, ValueError, KeyError, TypeError):
+        return None if any(path.glob("*_METADATA")) else False
+
+
+def _has_nan_weights(arrays: dict[str, Any]) -> bool:
+    weights = (array for name, array in arrays.items() if name.split("/")[0] == "params")
+    return any((array != array).any() for array in weights)
 
 # %% ../../nbs/library/train/checkpoints.ipynb #eaecd5ad
 class CheckpointFolder:
     """The checkpoints of one run. The newest three are kept."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path, self._orbax = Path(path).expanduser().absolute(), _checkpointer()
+        self.path = _local_path(path)
+        self._orbax = _checkpointer(self.path)
 
     def _numbered(self) -> list[tuple[int, Path]]:
         found = (re.fullmatch(r"checkpoint-(\d+)", path.name) for path in self.path.glob("*"))
-        return sorted(((int(m[1]), self.path / m[0]) for m in found if m), reverse=True)
+        numbered = sorted(((int(m[1]), self.path / m[0]) for m in found if m), reverse=True)
+        return [(number, path) for number, path in numbered if _is_ours(path) is not False]
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the folder for one run. The system lets go of it however the process ends."""
         import filelock
 
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise CheckpointError(
-                f"Another run is using {self.path}. Give each run its own folder."
-            ) from None
-        with lock:
+        with ExitStack() as stack:
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(filelock.FileLock(self.path / ".lock").acquire(blocking=False))
+                # A trial, to fail now and not after hours. Its name marks it for removal.
+                self._write(self.path / "checkpoint-000000.removed", {"trial": np.ones(1)}, {})
+                self._remove_leftovers()
+            except filelock.Timeout:
+                raise CheckpointError(
+                    f"Another run is using {self.path}. Give each run its own folder."
+                ) from None
+            except OSError as error:
+                raise CheckpointError(
+                    f"Checkpoints cannot be saved in {self.path}, so nothing was trained. Choose "
+                    f"another folder. The cause: {error.__cause__ or error!s:.200}"
+                ) from error
             yield
 
+    @_orbax_silenced()
     def _read(self, path: Path) -> Checkpoint:
         record = self._orbax.metadata(path).custom_metadata
         if record["format"] > FORMAT:
@@ -150,8 +191,9 @@ class CheckpointFolder:
         paths, sound = [path for _, path in self._numbered()], False
         for path in paths:
             try:
-                with _orbax_silenced():
-                    checkpoint = self._read(path)
+                checkpoint = self._read(path)
+                if _has_nan_weights(checkpoint.arrays):
+                    raise ValueError("its weights have NaNs")
             except (CheckpointError, MemoryError):
                 raise
             except Exception as error:
@@ -166,9 +208,9 @@ class CheckpointFolder:
                 f"Every checkpoint in {self.path} is damaged. To start over, use another folder."
             )
 
-    def save(self, tree: Tree, notes: dict[str, Any]) -> None:
-        """Add a checkpoint of a tree of arrays and some JSON, then remove the oldest."""
-        arrays, older = named_arrays(tree), self._numbered()
+    @_orbax_silenced()
+    def _write(self, path: Path, arrays: dict[str, Any], notes: dict[str, Any]) -> None:
+        """Write a checkpoint and read it back, or leave nothing of it."""
         record = {
             "format": FORMAT,
             "arrays": [[name, list(a.shape), str(a.dtype)] for name, a in arrays.items()],
@@ -176,21 +218,33 @@ class CheckpointFolder:
             "sha256": _checksum(arrays, notes),
         }
         stored = {str(i): array for i, array in enumerate(arrays.values()) if array.size}
-        path = self.path / f"checkpoint-{older[0][0] + 1 if older else 1:06}"
         self._remove_leftovers()
         try:
             self._orbax.save(path, stored, custom_metadata=record)
+            self._read(path)
         except Exception as error:
+            shutil.rmtree(path, ignore_errors=True)
             self._remove_leftovers()
             raise CheckpointError(
                 f"Could not write {path}; is the disk full? The earlier checkpoints are intact. "
                 f"The cause: {error!s:.200}"
             ) from error
-        for _, old in older[KEPT - 1 :]:
-            old.rename(old.with_suffix(".removed"))  # So that half of it is never taken for one.
+
+    def save(self, tree: Tree, notes: dict[str, Any], keep: Collection[str] = ()) -> None:
+        """Add a tree of arrays and some JSON. Then remove the oldest, but none named in `keep`."""
+        older = self._numbered()
+        numbers = itertools.count(older[0][0] + 1 if older else 1)
+        paths = (self.path / f"checkpoint-{number:06}" for number in numbers)
+        self._write(next(p for p in paths if not os.path.lexists(p)), named_arrays(tree), notes)
+        for number, old in older[KEPT - 1 :]:
+            # One that has been renamed is its owner's to remove.
+            if old.name == f"checkpoint-{number:06}" and old.name not in keep and _is_ours(old):
+                old.rename(
+                    old.with_suffix(".removed")
+                )  # So that half of it is never taken for one.
         self._remove_leftovers()
 
     def _remove_leftovers(self) -> None:
         for path in self.path.glob("checkpoint-*"):
-            if re.fullmatch(r"checkpoint-\d+\.(removed|orbax-checkpoint-tmp.*)", path.name):
+            if re.fullmatch(r"checkpoint-\d{6,}(\.removed|\.orbax-checkpoint-tmp.*)+", path.name):
                 shutil.rmtree(path, ignore_errors=True)

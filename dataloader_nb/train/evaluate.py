@@ -45,11 +45,12 @@ def evaluate(
     """
     pipeline = pipeline_of(loader, state)
     position = init_state(pipeline, loader.key if key is None else key)
-    state = state.replace(unfinished=None, opt_state=None).place(pipeline.sharding)
+    state = state.replace(params=state.eval_params, unfinished=None, opt_state=None)
+    state = state.place(pipeline.sharding)
     # The parameters do not change, so they stay out of the run, and are not copied.
     step = Partial(_measure, as_partial(loss_fn), state.params)
     run = Run(state.replace(params=None), position, EpochProgress.start(pipeline, carry), 0).copy()
     with closing(chunks(pipeline, position, ProcessGroup(pipeline.sharding).timer())) as epoch:
         for chunk in epoch:
-            run, _ = run_chunk(run, chunk, step)
+            run = run_chunk(run, chunk, step).run
     return means(run.progress.totals)

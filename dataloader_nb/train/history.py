@@ -23,6 +23,8 @@ class History(dict[str, list[float]]):
     ----------
     epochs
         The number of each of these epochs, counted from 1 over the model's whole training.
+    skipped
+        How many steps of each were left out by a guard such as `optax.apply_if_finite`.
     loader_state
         The loader's state after the run, to go on with a buffer or an environment.
     """
@@ -30,20 +32,36 @@ class History(dict[str, list[float]]):
     def __init__(self) -> None:
         super().__init__(loss=[])
         self.epochs: list[int] = []
+        self.skipped: list[int] = []
         self.loader_state: Tree = None
 
-    def add(self, epoch: int, metrics: dict[str, float]) -> None:
+    def add(self, epoch: int, metrics: dict[str, float], skipped: int = 0) -> None:
         """Record one epoch."""
         self.epochs.append(epoch)
+        self.skipped.append(skipped)
         for name, value in metrics.items():
             self.setdefault(name, []).append(value)
 
     def end_at(self, epoch: int, loader_state: Tree) -> None:
         """Close the record after `epoch`, dropping any later one that Ctrl-C left half entered."""
         count, self.loader_state = sum(number <= epoch for number in self.epochs), loader_state
-        del self.epochs[count:]
+        del self.epochs[count:], self.skipped[count:]
         for values in self.values():
             del values[count:]
+
+    def to_json(self) -> dict[str, Any]:
+        """A copy of the records as plain lists."""
+        metrics = [(name, list(values)) for name, values in self.items()]
+        return {"epochs": list(self.epochs), "metrics": metrics, "skipped": list(self.skipped)}
+
+    @classmethod
+    def from_json(cls, records: dict[str, Any]) -> "History":
+        """The history that gave these records."""
+        history = cls()
+        history.update((name, list(values)) for name, values in records["metrics"])
+        history.epochs = list(records["epochs"])
+        history.skipped = list(records.get("skipped", [0] * len(history.epochs)))
+        return history
 
     def plot(self) -> Any:
         """Draw a panel for each metric, and return the panels."""
@@ -72,16 +90,19 @@ class _EarlyEnd(BaseException):
         super().__init__(message)
         self.state, self.history = state, history
 
+    def __reduce__(self) -> tuple[Any, ...]:  # So that it can come back from a worker process.
+        return type(self), (*self.args, self.state, self.history)
+
 
 class TrainingInterrupted(_EarlyEnd, KeyboardInterrupt):
     """Ctrl-C during `fit`. Carries `.history`, and a `.state` that goes on from the very step.
 
-    If you did not catch it, it is still there: `sys.last_value.state`.
+    If you did not catch it, its message says how to go on.
     """
 
 
 class TrainingDiverged(_EarlyEnd, FloatingPointError):
-    """The loss stopped being finite. `.state` and `.history` are from before that epoch."""
+    """The loss or the weights stopped being finite. `.state` is from before that epoch."""
 
 # %% ../../nbs/library/train/history.ipynb #f34b2e84
 def progress_bar(total: int | None, enabled: bool) -> Any:

@@ -14,7 +14,7 @@ import numpy as np
 from jax.sharding import Sharding
 
 from ..runtime.chunk_size import StepTimer
-from .interrupts import defer_interrupt
+from .interrupts import defer_interrupt, interrupts
 
 # %% ../../nbs/library/train/processes.ipynb #c8cb54d9
 class ProcessGroup:
@@ -52,7 +52,8 @@ class ProcessGroup:
     def stopping_together(self) -> Iterator[None]:
         """Inside this block, a Ctrl-C in one of several processes waits for `check_interrupt`."""
         with ExitStack() as stack:
-            self._pressed = stack.enter_context(defer_interrupt()) if self.distributed else []
+            if self.distributed:
+                self._pressed = stack.enter_context(defer_interrupt(interrupts))
             yield
             self.check_interrupt()
 

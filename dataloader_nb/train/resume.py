@@ -5,22 +5,36 @@
 # %% auto #0
 __all__ = ['CheckpointManager', 'load_model']
 
-# %% ../../nbs/library/train/resume.ipynb #79388d7c
+# %% ../../nbs/library/train/resume.ipynb #473b36cf
+import itertools
 import os
 import sys
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import check_count
 from ..devices import copy_to
 from ..pipeline import LoaderState
-from ..runtime.serialization import fingerprint, lasting_memory, with_lasting_memory
+from dataloader_nb.runtime.serialization import (
+    fingerprint,
+    lasting_memory,
+    named_arrays,
+    with_lasting_memory,
+)
+from dataloader_nb.train.changes import (
+    data_checksum,
+    warn_of_other_data,
+    warn_of_other_hyperparameters,
+)
 from .checkpoints import Checkpoint, CheckpointError, CheckpointFolder
-from .interrupts import defer_interrupt
+from .history import History
+from .interrupts import defer_interrupt, interrupt_before_exit
 from .loop import TrainingLoop
 from .run import Run
 from .state import TrainState
@@ -44,7 +58,7 @@ def _notes(loop: TrainingLoop) -> dict[str, Any]:
         "loader": fingerprint(loop.pipeline, position.key),
         "reached": [epoch, progress.steps],
         "totals": {name: total.tolist() for name, total in progress.totals.items()},
-        "history": {"epochs": loop.history.epochs, "metrics": list(loop.history.items())},
+        "history": loop.history.to_json(),
     }
 
 
@@ -65,23 +79,29 @@ def _restored(found: Checkpoint, loop: TrainingLoop) -> Run:
     )
 
 
-def _choose(folder: CheckpointFolder, loop: TrainingLoop, last: int) -> Checkpoint | None:
+def _choose(checkpoints: Iterator[Checkpoint], last: int) -> Checkpoint:
     """The newest checkpoint; or, if that lies beyond epoch `last`, the one made there."""
-    beyond, loader = None, fingerprint(loop.pipeline, loop.run.position.key)
-    for found in folder.newest_first():
-        found.check_run(found.notes.get("loader", {}), loader)
-        reached = found.notes["reached"]
-        if reached == [last, 0] or (reached < [last, 0] and not beyond):
+    newest = next(checkpoints)
+    if newest.notes["reached"] <= [last, 0]:
+        return newest
+    for found in checkpoints:
+        if found.notes["reached"] == [last, 0]:
             return found
-        beyond = beyond or found
-    if beyond:
-        raise CheckpointError(
-            f"{beyond.path} has gone beyond epoch {last}, where this run would end. "
-            "Ask for more epochs, or use another folder."
-        )
-    return None
+    raise CheckpointError(
+        f"{newest.path} has gone beyond epoch {last}, where this run would end. "
+        "Ask for more epochs, or use another folder."
+    )
 
-# %% ../../nbs/library/train/resume.ipynb #ee3dd8cc
+# %% ../../nbs/library/train/resume.ipynb #780fbe11
+class _Call(NamedTuple):
+    asked: int  # The epoch that it was to end on.
+    ended: int  # Earlier, if `on_epoch` stopped it.
+    checkpoint: str
+
+
+_CALLS_KEPT = 10
+
+# %% ../../nbs/library/train/resume.ipynb #4e4bd786
 class CheckpointManager(ExitStack):
     """Saves and restores a training loop. With no folder, it does nothing."""
 
@@ -94,6 +114,12 @@ class CheckpointManager(ExitStack):
         self.every = None if every is None else check_count("checkpoint_every", every)
         self.folder = None if path is None else CheckpointFolder(path)
         self.loop, self.due = loop, time.monotonic() + 10
+        self.saved: tuple[int, int] | None = loop.run.reached  # Up to here, nothing is new.
+        self.calls: list[_Call] = []
+
+    @cached_property
+    def data(self) -> int:
+        return data_checksum(self.loop.pipeline.source)
 
     def epochs_until_due(self, epoch: int) -> int:
         """How many epochs may follow `epoch` before one's end has to be seen."""
@@ -104,45 +130,82 @@ class CheckpointManager(ExitStack):
         epoch = self.loop.run.epoch
         due = time.monotonic() >= self.due if self.every is None else epoch % self.every == 0
         if due or stopped or epoch == last:
-            self.save(stopped_short_of=last if stopped else None)
+            self.save(last if stopped else None, ends_call=stopped or epoch == last)
 
-    def save(self, stopped_short_of: int | None = None) -> None:
-        """Save now."""
-        if self.folder is None:
+    def save(self, stopped_short_of: int | None = None, ends_call: bool = False) -> None:
+        """Save now, if there is anything new."""
+        loop, began = self.loop, time.monotonic()
+        if self.folder is None or loop.run.reached == self.saved:
             return
-        notes = _notes(self.loop) | {"stopped_short_of": stopped_short_of}
-        began = time.monotonic()
         with defer_interrupt():
-            self.folder.save(_arrays(self.loop), notes)
+            notes = _notes(loop) | {"data": self.data, "calls": self.calls}
+            notes |= {"stopped_short_of": stopped_short_of, "ends_call": ends_call}
+            arrays, state = _arrays(loop), loop.run.state
+            if (eval_params := state.eval_params) is not state.params:
+                arrays["eval_params"] = eval_params  # `load_model` has no optimizer to ask.
+            keep = [call.checkpoint for call in self.calls[-_CALLS_KEPT:]]
+            self.folder.save(arrays, notes, keep)
+            self.saved = loop.run.reached
         now = time.monotonic()
         self.due = now + max(10, 30 * (now - began))  # Saving then takes at most about 3%.
 
     def resume(self, last: int) -> int:
         """Take the folder, and bring the loop up to its checkpoint. Returns the epoch to end on."""
-        loop, processes = self.loop, self.loop.processes
         if (folder := self.folder) is None:
             return last
+        processes = self.loop.processes
+        self.enter_context(interrupt_before_exit())
         processes.on_leader(lambda: self.enter_context(folder.locked()))
-        found = _choose(folder, loop, last)
+        found = self._find(folder.newest_first(), last)
         if len(set(processes.all_gather(found.notes["reached"][0] if found else -1))) > 1:
             raise CheckpointError(
                 f"The processes find different checkpoints. {folder.path} must be shared by all."
             )
+        return last if found is None else self._go_on_from(found, last)
+
+    def _find(self, checkpoints: Iterator[Checkpoint], last: int) -> Checkpoint | None:
+        if (newest := next(checkpoints, None)) is None:
+            return None
+        run, checkpoints = self.loop.run, itertools.chain([newest], checkpoints)
+        self.calls = [_Call(*call) for call in newest.notes.get("calls", [])]
+        call = next((c for c in self.calls if c.asked == last and run.epoch < c.ended), None)
+        if call is None:
+            self._check_loader(newest)
+            return _choose(checkpoints, last)
+        found = next((it for it in checkpoints if it.path.name == call.checkpoint), None)
         if found is None:
+            self._say(f"Epoch {call.ended} is no longer kept, so it is computed again.")
+            self.folder = None  # Saving it would push out newer work.
+        return found
+
+    def _check_loader(self, found: Checkpoint) -> None:
+        loader = fingerprint(self.loop.pipeline, self.loop.run.position.key)
+        found.check_run(found.notes.get("loader", {}), loader)
+
+    def _go_on_from(self, found: Checkpoint, last: int) -> int:
+        self._check_loader(found)
+        loop, stopped_short_of = self.loop, found.notes["stopped_short_of"]
+        given, restored = loop.run, _restored(found, loop)
+        if restored.reached < given.reached:  # The caller's state has come further than the folder.
             return last
-        restored = _restored(found, loop)
-        reached, given = ((run.epoch, run.progress.steps) for run in (restored, loop.run))
-        if reached < given:  # The caller's state has come further than the folder.
+        loop.history, self.saved = History.from_json(found.notes["history"]), restored.reached
+        steps = f" and {restored.progress.steps} steps" if restored.progress.steps else ""
+        self._say(f"Resuming from {found.path.name}, after epoch {restored.epoch}{steps}.")
+        if restored.reached == given.reached:
+            if found.notes.get("ends_call", not given.progress.steps):
+                self.calls.append(
+                    _Call(stopped_short_of or given.epoch, given.epoch, found.path.name)
+                )
             return last
-        if reached > given:
-            loop.run = restored
-        loop.history.epochs = found.notes["history"]["epochs"]
-        loop.history.update(found.notes["history"]["metrics"])
-        if processes.is_leader:
-            steps = f" and {restored.progress.steps} steps" if restored.progress.steps else ""
-            print(f"Resuming from {found.path.name}, after epoch {restored.epoch}{steps}.")
+        loop.run = restored
+        warn_of_other_data(found, self.data)
+        warn_of_other_hyperparameters(found, named_arrays({"opt_state": given.state.opt_state}))
         # A run that `on_epoch` stopped stays stopped.
-        return restored.epoch if found.notes["stopped_short_of"] == last else last
+        return restored.epoch if stopped_short_of == last else last
+
+    def _say(self, news: str) -> None:
+        if self.loop.processes.is_leader:
+            print(news)
 
 # %% ../../nbs/library/train/resume.ipynb #f2d09ff4
 def load_model(
@@ -157,6 +220,10 @@ def load_model(
     found = next(CheckpointFolder(checkpoint_dir).newest_first(), None)
     if found is None:
         raise CheckpointError(f"There is no checkpoint in {checkpoint_dir}.")
-    blank = TrainState.create(model, optax.identity(), params)
-    saved = found.fill({"params": blank.params, "statistics": blank.statistics})
-    return blank.replace(**saved).model
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The BatchNorm")  # Nothing will be trained.
+        blank = TrainState.create(model, optax.identity(), params)
+    kept_apart = any(name.split("/")[0] == "eval_params" for name in found.arrays)
+    name = "eval_params" if kept_apart else "params"
+    saved = found.fill({name: blank.params, "statistics": blank.statistics})
+    return blank.replace(params=saved[name], statistics=saved["statistics"]).model

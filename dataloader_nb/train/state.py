@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['TrainState']
 
-# %% ../../nbs/library/train/state.ipynb #95e74f80
+# %% ../../nbs/library/train/state.ipynb #f084970a
+import copy
+import pickle
 from collections.abc import Callable
 from typing import Any
 
@@ -16,9 +18,9 @@ from jax.sharding import Sharding
 
 from ..arrays import narrow, own_copy
 from ..devices import copy_to, keep_whole
-from ..extras import is_instance
 from ..order import Key, as_key, key_words
-from .models import Bound, split_model
+from .models import Bound, split_model, warn_of_frozen_layers
+from .optimizers import eval_params, init_optimizer
 from ..tree import Tree, is_traced, pytree, replace, static
 
 # %% ../../nbs/library/train/state.ipynb #94cbe44b
@@ -63,31 +65,22 @@ class TrainState:
         model
             An NNX module, a linen module, or a function `f(params, *args)`.
         optimizer
-            Any Optax optimizer, such as `optax.adam(1e-3)`.
+            An Optax optimizer, such as `optax.adam(1e-3)`.
         params
             For a function, its parameters. For linen, all that `init` returned.
         key
             Seeds a linen module's random streams. An NNX module has its own.
         """
         architecture, params, statistics = split_model(model, params)
-        if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
-            raise TypeError(
-                f"Expected an Optax optimizer, such as optax.adam(1e-3), not {optimizer!r}."
-            )
+        warn_of_frozen_layers(model)
         params, statistics = own_copy(narrow(params, "params")), own_copy(statistics)
         if not jax.tree.leaves(params):
             raise ValueError("The model has no parameters to train.")
-        opt_state = own_copy(optimizer.init(params))
-        if any(map(_is_lookahead, jax.tree.leaves(opt_state, is_leaf=_is_lookahead))):
-            raise TypeError(
-                "optax.lookahead needs two sets of parameters, and a TrainState has one. Pass its "
-                "inner optimizer, or write the step with Optax and run it in `loader.scan_epoch`."
-            )
         state = object.__new__(cls)
         vars(state).update(
             params=params,
             statistics=statistics,
-            opt_state=opt_state,
+            opt_state=own_copy(init_optimizer(optimizer, params)),
             key=jnp.array(key_words(key)),
             step=jax.device_put(np.int32(0)),
             epoch=jax.device_put(np.int32(0)),
@@ -116,9 +109,27 @@ class TrainState:
         return replace(self, statistics=statistics, key=self.key + np.array([1, 0], np.uint32))
 
     @property
+    def eval_params(self) -> Tree:
+        """`params`, unless the optimizer keeps its result elsewhere, as schedule-free ones do."""
+        return eval_params(self.opt_state, self.params)
+
+    @property
     def model(self) -> Callable[..., Any]:
         """The model with its current parameters, in evaluation mode."""
-        return self.bind(self.params, train=False)[0]
+        return self.bind(self.eval_params, train=False)[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle  # An optimizer is made of inner functions, which `pickle` refuses.
+
+        fields = dict(vars(self))
+        fixed = {name: fields.pop(name) for name in ("architecture", "optimizer")}
+        return _unpickled, (cloudpickle.dumps(fixed), fields)
+
+    def __copy__(self) -> "TrainState":
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "TrainState":
+        return jax.tree.map(lambda leaf: copy.deepcopy(leaf, memo), self)  # type: ignore[no-any-return]
 
     def __repr__(self) -> str:
         import optax
@@ -127,5 +138,7 @@ class TrainState:
         return f"TrainState({count:,} parameters, step {self.step}, epoch {self.epoch})"
 
 
-def _is_lookahead(node: Any) -> bool:
-    return is_instance(node, "optax.LookaheadState")
+def _unpickled(fixed: bytes, fields: dict[str, Any]) -> TrainState:
+    state = object.__new__(TrainState)
+    vars(state).update(fields, **pickle.loads(fixed))
+    return state

@@ -43,7 +43,7 @@ def recurrent_loss_fn(model, batch, mask, carry):
     return losses, {}, jnp.tanh(model(batch["inputs"][:, -1]))
 
 
-def train(kind, folder=None, on_epoch=None):
+def train(kind, folder=None, on_epoch=None, epochs=EPOCHS, every=1):
     """A digest of everything that the run ends with."""
     rngs = nnx.Rngs(0)
     layers = nnx.Linear(3, 3, rngs=rngs), nnx.BatchNorm(3, rngs=rngs), nnx.Dropout(0.2, rngs=rngs)
@@ -51,13 +51,13 @@ def train(kind, folder=None, on_epoch=None):
         TrainState.create(nnx.Sequential(*layers), optax.adam(0.01)),
         make_loader(kind),
         recurrent_loss_fn if kind == "packed" else loss_fn,
-        EPOCHS,
+        epochs,
         key=0,
         progress=False,
         on_epoch=on_epoch,
         carry=jnp.zeros(3) if kind == "packed" else None,
         checkpoint_dir=folder,
-        checkpoint_every=folder and 1,
+        checkpoint_every=folder and every,
     )
     arrays = named_arrays((state, history.loader_state, dict(history), history.epochs))
     return hashlib.sha256(b"".join(array.tobytes() for array in arrays.values())).hexdigest()

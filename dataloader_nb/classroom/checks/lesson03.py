@@ -22,7 +22,7 @@ def _compilations(answer: Any, rng: np.random.Generator) -> None:
     answer = whole_number(answer)
     require(answer != 1, "A batch with another number of rows needs another program.")
     require(answer != 2, "That counts the shapes. Is the second loop's loss the same function?")
-    require(answer != 3, "Each turn of the second loop makes a new `lambda`.")
+    require(answer != 3, "In each turn of the second loop, the `lambda` reads another `scale`.")
     require(answer < 20, "A program is kept, even when other shapes come in between.")
     require(answer == 5, "Count the different pairs of a batch's shape and a loss function.")
 
