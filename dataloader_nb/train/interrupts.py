@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['defer_interrupt', 'interrupts', 'interrupt_before_exit']
 
-# %% ../../nbs/library/train/interrupts.ipynb #72dca9ad
+# %% ../../nbs/library/train/interrupts.ipynb #50cbc8ee
+import inspect
 import os
 import signal
 import sys
@@ -32,7 +33,7 @@ def _handling(numbers: list[int], handler: Callable[[int, Any], None]) -> Iterat
                 stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
 
-# %% ../../nbs/library/train/interrupts.ipynb #769444af
+# %% ../../nbs/library/train/interrupts.ipynb #ce2569e4
 @contextmanager
 def defer_interrupt(whose: Callable[[Any], bool] = callable) -> Iterator[list[int]]:
     """Hold back the signals `whose` handler this is true of, until the block ends.
@@ -54,7 +55,7 @@ def defer_interrupt(whose: Callable[[Any], bool] = callable) -> Iterator[list[in
     finally:
         with ExitStack() as stack:  # Each handler runs, even if one before it raises.
             for number in reversed(held):
-                stack.callback(handlers[number], number, sys._getframe())
+                stack.callback(handlers[number], number, inspect.currentframe())
 
 # %% ../../nbs/library/train/interrupts.ipynb #6a5c6d37
 class _Termination:
