@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'KEPT', 'CheckpointError', 'Checkpoint', 'CheckpointFolder']
 
-# %% ../../nbs/library/train/checkpoints.ipynb #7d7c3c80
+# %% ../../nbs/library/train/checkpoints.ipynb #b8c4a059
 import glob
 import hashlib
 import itertools
@@ -13,9 +13,10 @@ import json
 import logging
 import os
 import re
+import secrets
 import shutil
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,13 +25,23 @@ from typing import Any
 import jax
 import numpy as np
 
-from ..runtime.serialization import differences, filled, kinds_of, named_arrays
+from ..runtime.serialization import differences, kinds_of, named_arrays
+from .processes import ProcessGroup
+from dataloader_nb.train.shards import (
+    ShardWriter,
+    StoredArrays,
+    is_split,
+    laid_out_like,
+    named_leaves,
+    needs_all_processes,
+    read_record,
+)
 from ..tree import Tree
 
-FORMAT = 1
+FORMAT = 2  # The newest that opens.
 KEPT = 3
 
-# %% ../../nbs/library/train/checkpoints.ipynb #bdc642d0
+# %% ../../nbs/library/train/checkpoints.ipynb #caee8a1f
 class CheckpointError(OSError):
     """A checkpoint cannot be written or used. The folder's checkpoints are as they were.
 
@@ -43,10 +54,10 @@ class CheckpointError(OSError):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """One checkpoint, read and verified."""
+    """One checkpoint, verified. In format 2 its arrays stay on disk until they are asked for."""
 
     path: Path
-    arrays: dict[str, Any]
+    arrays: Mapping[str, Any]
     notes: dict[str, Any]
 
     def check_run(self, saved: dict[str, Any], given: dict[str, Any]) -> None:
@@ -55,14 +66,23 @@ class Checkpoint:
             raise CheckpointError(f"{self.path} is from another run: {difference}.")
 
     def fill(self, template: dict[str, Tree]) -> Tree:
-        """`template` with the saved arrays. Top-level names that it lacks are left out."""
-        wanted = {name: a for name, a in self.arrays.items() if name.split("/")[0] in template}
-        try:
-            return filled(template, wanted)
-        except ValueError as error:
+        """`template` with the saved arrays, each on the devices of the leaf that it replaces.
+
+        Top-level names that `template` lacks are left out.
+        """
+        saved = self.arrays.unread if isinstance(self.arrays, StoredArrays) else self.arrays
+        wanted = {name: a for name, a in saved.items() if name.split("/")[0] in template}
+        names = named_leaves(template)
+        if difference := differences(kinds_of(wanted), kinds_of(names)):
             raise CheckpointError(
-                f"{self.path} is from another model, optimizer or pipeline. {error}"
-            ) from None
+                f"{self.path} is from another model, optimizer or pipeline. "
+                f"What was saved has other arrays: {difference}."
+            )
+        leaves, structure = jax.tree.flatten(template)
+        try:
+            return jax.tree.unflatten(structure, map(laid_out_like, leaves, map(wanted.get, names)))
+        except ValueError as error:
+            raise CheckpointError(f"Could not read {self.path}: {error!s:.200}") from error
 
 
 def _checksum(arrays: dict[str, Any], notes: dict[str, Any]) -> str:
@@ -108,7 +128,7 @@ def _checkpointer(path: Path) -> Any:
     )
     return orbax.Checkpointer(handler, multiprocessing_options=alone)
 
-# %% ../../nbs/library/train/checkpoints.ipynb #ae111b14
+# %% ../../nbs/library/train/checkpoints.ipynb #a541d3bb
 def _local_path(path: str | os.PathLike[str]) -> Path:
     text = os.fspath(path)
     if re.match(r"[a-zA-Z][a-zA-Z0-9]+:/", text):  # `Path` makes one slash of a URL's two.
@@ -124,17 +144,30 @@ def _local_path(path: str | os.PathLike[str]) -> Path:
 def _is_ours(path: Path) -> bool | None:
     """Whether we wrote this checkpoint. `None` if it is too damaged to tell."""
     try:
-        record = json.loads((path / "_CHECKPOINT_METADATA").read_bytes())["custom_metadata"]
-        return {"format", "sha256"} <= set(record or ())
+        return {"format", "sha256"} <= set(read_record(path) or ())
     except (OSError, ValueError, KeyError, TypeError):
         return None if any(path.glob("*_METADATA")) else False
 
 
-def _has_nan_weights(arrays: dict[str, Any]) -> bool:
-    weights = (array for name, array in arrays.items() if name.split("/")[0] == "params")
-    return any((array != array).any() for array in weights)
+def _not_written(path: Path, cause: object) -> CheckpointError:
+    return CheckpointError(
+        f"Could not write {path}; is the disk full? The earlier checkpoints are intact. "
+        f"The cause: {cause!s:.200}"
+    )
 
-# %% ../../nbs/library/train/checkpoints.ipynb #eaecd5ad
+
+def _in_every_process(processes: ProcessGroup, action: Callable[[], int | None]) -> list[int]:
+    """What `action` returns in each process. If it raises in one, all raise."""
+    outcome = -1
+    try:
+        outcome = action() or 0
+    finally:
+        outcomes = processes.all_gather(outcome)
+    if -1 in outcomes:
+        raise RuntimeError(f"Process {outcomes.index(-1)} failed; its own error says why.")
+    return outcomes
+
+# %% ../../nbs/library/train/checkpoints.ipynb #24d62243
 class CheckpointFolder:
     """The checkpoints of one run. The newest three are kept."""
 
@@ -171,12 +204,16 @@ class CheckpointFolder:
             yield
 
     @_orbax_silenced()
-    def _read(self, path: Path) -> Checkpoint:
-        record = self._orbax.metadata(path).custom_metadata
+    def _read(self, path: Path) -> tuple[Checkpoint, set[str]]:
+        """A checkpoint, verified, and the names of its arrays that have NaNs."""
+        record = read_record(path)
         if record["format"] > FORMAT:
             raise CheckpointError(
                 f"{path} has format {record['format']}; upgrade dataloader-nb to open it."
             )
+        if record["format"] == 2:
+            on_disk = StoredArrays(path)
+            return Checkpoint(path, on_disk, record["notes"]), on_disk.verify()
         stored = self._orbax.restore(path)
         arrays = {
             name: np.asarray(stored[str(index)]) if all(shape) else np.zeros(shape, dtype)
@@ -184,15 +221,16 @@ class CheckpointFolder:
         }
         if _checksum(arrays, record["notes"]) != record["sha256"]:
             raise ValueError("its checksum does not match")
-        return Checkpoint(path, arrays, record["notes"])
+        with_nans = {name for name, array in arrays.items() if (array != array).any()}
+        return Checkpoint(path, arrays, record["notes"]), with_nans
 
     def newest_first(self) -> Iterator[Checkpoint]:
         """The sound checkpoints, with a warning for each damaged one that is passed over."""
         paths, sound = [path for _, path in self._numbered()], False
         for path in paths:
             try:
-                checkpoint = self._read(path)
-                if _has_nan_weights(checkpoint.arrays):
+                checkpoint, with_nans = self._read(path)
+                if any(name.split("/")[0] == "params" for name in with_nans):
                     raise ValueError("its weights have NaNs")
             except (CheckpointError, MemoryError):
                 raise
@@ -212,7 +250,7 @@ class CheckpointFolder:
     def _write(self, path: Path, arrays: dict[str, Any], notes: dict[str, Any]) -> None:
         """Write a checkpoint and read it back, or leave nothing of it."""
         record = {
-            "format": FORMAT,
+            "format": 1,
             "arrays": [[name, list(a.shape), str(a.dtype)] for name, a in arrays.items()],
             "notes": notes,
             "sha256": _checksum(arrays, notes),
@@ -225,23 +263,67 @@ class CheckpointFolder:
         except Exception as error:
             shutil.rmtree(path, ignore_errors=True)
             self._remove_leftovers()
-            raise CheckpointError(
-                f"Could not write {path}; is the disk full? The earlier checkpoints are intact. "
-                f"The cause: {error!s:.200}"
-            ) from error
+            raise _not_written(path, error) from error
+
+    @_orbax_silenced()
+    def _write_shards(self, tree: Tree, notes: dict[str, Any], processes: ProcessGroup) -> None:
+        """As `_write`, in format 2. No process begins a stage until all have ended the last."""
+
+        def begin() -> int:
+            self._remove_leftovers()
+            draft.mkdir(parents=True)
+            return self._next_number()
+
+        def on_leader(action: Callable[[], int | None]) -> int:
+            return _in_every_process(processes, action if processes.is_leader else lambda: 0)[0]
+
+        def rename() -> None:
+            draft.rename(path)
+
+        # A new name each time, since after an error Orbax's other writes go on for a while.
+        token = on_leader(lambda: secrets.randbits(31))
+        path, draft = self.path, self._path(0).with_suffix(f".orbax-checkpoint-tmp-{token}")
+        writer = ShardWriter(tree, draft, processes.is_leader)
+        try:
+            path = self._path(on_leader(begin))
+            checksums = _in_every_process(processes, writer.write)
+            on_leader(lambda: writer.finish(checksums, notes))
+            _in_every_process(processes, writer.check)
+            on_leader(rename)
+        except Exception as error:
+            if processes.is_leader:
+                self._remove_leftovers()
+            raise _not_written(path, error) from error
 
     def save(self, tree: Tree, notes: dict[str, Any], keep: Collection[str] = ()) -> None:
-        """Add a tree of arrays and some JSON. Then remove the oldest, but none named in `keep`."""
+        """Add a tree of arrays and some JSON. Then remove the oldest, but none named in `keep`.
+
+        If `needs_all_processes(tree)`, every process must call this, and otherwise only one.
+        """
+        split = [leaf for leaf in jax.tree.leaves(tree) if is_split(leaf)]
+        spanning = next(filter(needs_all_processes, split), None)
+        processes = ProcessGroup(None if spanning is None else spanning.sharding)
+        with jax.set_mesh(None):  # The processes talk over a mesh of their own.
+            if split:
+                self._write_shards(tree, notes, processes)
+            else:
+                self._write(self._path(self._next_number()), named_arrays(tree), notes)
+            processes.on_leader(lambda: self._remove_oldest(keep))
+
+    def _path(self, number: int) -> Path:
+        return self.path / f"checkpoint-{number:06}"
+
+    def _next_number(self) -> int:
         older = self._numbered()
         numbers = itertools.count(older[0][0] + 1 if older else 1)
-        paths = (self.path / f"checkpoint-{number:06}" for number in numbers)
-        self._write(next(p for p in paths if not os.path.lexists(p)), named_arrays(tree), notes)
-        for number, old in older[KEPT - 1 :]:
+        return next(number for number in numbers if not os.path.lexists(self._path(number)))
+
+    def _remove_oldest(self, keep: Collection[str]) -> None:
+        for number, old in self._numbered()[KEPT:]:
             # One that has been renamed is its owner's to remove.
-            if old.name == f"checkpoint-{number:06}" and old.name not in keep and _is_ours(old):
-                old.rename(
-                    old.with_suffix(".removed")
-                )  # So that half of it is never taken for one.
+            if old == self._path(number) and old.name not in keep and _is_ours(old):
+                # Renamed first, so that half of it is never taken for one.
+                old.rename(old.with_suffix(".removed"))
         self._remove_leftovers()
 
     def _remove_leftovers(self) -> None:
