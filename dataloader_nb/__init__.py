@@ -6,8 +6,10 @@ from .profiling import profile
 from .sources.array import ArrayDataset, Dataset
 from .train.checkpoints import CheckpointError
 from .train.evaluate import evaluate
-from .train.fit import fit, resume_fit
+from .train.fit import fit, resume_fit, training
 from .train.history import TrainingDiverged, TrainingInterrupted
+from .train.losses import Masked
+from .train.predict import predict
 from .train.resume import load_model
 from .train.state import TrainState
 from .train.step import apply_gradients, compute_gradients, single_train_step
@@ -19,6 +21,7 @@ __all__ = [
     "DataloaderBackends",
     "Dataset",
     "Generator",
+    "Masked",
     "TrainState",
     "TrainingDiverged",
     "TrainingInterrupted",
@@ -29,9 +32,11 @@ __all__ = [
     "get_backend_compatibilities",
     "load_model",
     "manual_seed",
+    "predict",
     "profile",
     "resume_fit",
     "single_train_step",
+    "training",
 ]
 
 _keep_old_paths()

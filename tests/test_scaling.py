@@ -1,38 +1,9 @@
 """The same run on one device, on eight simulated ones, and in two real processes on loopback."""
 
-import json
-import os
-import socket
-import subprocess
-import sys
-from contextlib import ExitStack
-
 import numpy as np
 import pytest
 from programs import parallel
-
-
-def launch(devices, processes, folder):
-    """Each process's report, with its terminal output under "stderr"."""
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
-    logs = [(folder / f"{index}.out", folder / f"{index}.err") for index in range(processes)]
-    with ExitStack() as stack:
-        running = []
-        for index, log in enumerate(logs):
-            arguments = map(str, (devices, processes, index, port, folder / "run"))
-            out, err = (stack.enter_context(path.open("w")) for path in log)
-            command = [sys.executable, parallel.__file__, *arguments]
-            running.append(subprocess.Popen(command, stdout=out, stderr=err, env=environment))
-            stack.callback(running[-1].kill)
-        for process, (_, err) in zip(running, logs, strict=True):
-            assert process.wait(timeout=400) == 0, err.read_text()[-3000:]
-    return [
-        json.loads(out.read_text().splitlines()[-1]) | {"stderr": err.read_text()}
-        for out, err in logs
-    ]
+from programs.processes import launch
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +20,7 @@ def check_against_one_device(report, alone):
 
 
 def test_eight_devices(alone, tmp_path):
-    [report] = launch(devices=8, processes=1, folder=tmp_path)
+    [report] = launch(parallel, devices=8, processes=1, folder=tmp_path)
     check_against_one_device(report, alone)
     assert report["shards"] == [[8, 4]] * 8
     assert len(set(report["compilations"])) == 1
@@ -57,7 +28,7 @@ def test_eight_devices(alone, tmp_path):
 
 
 def test_two_processes(alone, tmp_path, capsys):
-    first, second = launch(devices=2, processes=2, folder=tmp_path)
+    first, second = launch(parallel, devices=2, processes=2, folder=tmp_path)
     for report in (first, second):
         check_against_one_device(report, alone)
         assert report["shards"] == [[16, 4]] * 2

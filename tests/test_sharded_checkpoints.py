@@ -1,13 +1,8 @@
 """Checkpoints of split arrays, from eight simulated devices and from two processes on loopback."""
 
-import os
 import shutil
-import socket
-import subprocess
 import sys
-import time
 import warnings
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -16,6 +11,7 @@ if sys.platform == "win32":
     pytest.skip("needs POSIX limits", allow_module_level=True)
 
 from programs import sharded_checkpoints as program
+from programs.processes import launch
 
 from dataloader_nb.train.checkpoints import CheckpointError, CheckpointFolder
 
@@ -24,25 +20,8 @@ from dataloader_nb.train.checkpoints import CheckpointError, CheckpointFolder
 def saved(request, tmp_path_factory):
     """The program's folder, once its own assertions have held in every process."""
     (devices, processes), folder = request.param, tmp_path_factory.mktemp("shards")
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
-    logs = [folder / f"{index}.log" for index in range(processes)]
-    with ExitStack() as stack:
-        running = []
-        for index, log in enumerate(logs):
-            arguments = map(str, (devices, processes, index, port, folder))
-            command = [sys.executable, program.__file__, *arguments]
-            out = stack.enter_context(log.open("w"))
-            running.append(subprocess.Popen(command, stdout=out, stderr=out, env=environment))
-            stack.callback(running[-1].kill)
-        deadline = time.monotonic() + 400
-        while None in (codes := [it.poll() for it in running]) and not any(codes):
-            assert time.monotonic() < deadline, "A process hangs."
-            time.sleep(0.1)
-    assert not any(codes), [log.read_text()[-3000:] for log in logs]
-    return folder
+    launch(program, devices, processes, folder)
+    return folder / "run"
 
 
 def test_a_checkpoint_opens_on_one_device(saved):

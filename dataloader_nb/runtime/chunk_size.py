@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['room_for_rows', 'room_for_inputs', 'room_for_outputs', 'StepTimer', 'can_run_ahead']
 
-# %% ../../nbs/library/runtime/chunk_size.ipynb #af266952
+# %% ../../nbs/library/runtime/chunk_size.ipynb #da3de421
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -48,6 +49,7 @@ class StepTimer:
         """With `fixed`, every chunk has that many steps, as far as there is room."""
         self._fixed = fixed
         self.least = self.most = fixed or 1
+        self.limit = sys.maxsize  # How many steps there are until the caller must see the state.
 
     def record(self, steps: int, seconds: float) -> None:
         """Learn from a chunk that has run."""
@@ -57,7 +59,7 @@ class StepTimer:
 
     def steps(self, ready: int, room: int) -> int:
         """How many steps to take next, when `ready` of them could start without waiting."""
-        return min(max(ready, self.least), self.most, room)
+        return min(max(ready, self.least), self.most, self.limit, room)
 
 # %% ../../nbs/library/runtime/chunk_size.ipynb #fed3ba34
 def can_run_ahead(pipeline: Pipeline, state: LoaderState, trace: Callable[[], Any]) -> bool:

@@ -8,7 +8,7 @@ __all__ = ['Chunks', 'Chunk', 'chunks', 'run_steps']
 # %% ../../nbs/library/runtime/chunks.ipynb #385c9914
 import itertools
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
@@ -120,17 +120,18 @@ def run_steps(
     pipeline: Pipeline,
     state: LoaderState,
     carry: Tree,
-    step: Step,
+    step_at: Callable[[LoaderState], Step],
     steps: Counter,
     room: int,
     epochs: Counter,
 ) -> tuple[LoaderState, Tree, Tree]:
     """Run a `Chunk`, under `jit`. Returns the state, the carry, and `room` rows of outputs.
 
+    `step_at(state)` is the step for the batch that `state` is about to give.
     The state stays at the end of its last epoch, and is not wrapped into the next.
     """
     # Under `jit` each is traced once, for the outputs' shapes and for the loop alike.
-    body = jax.jit(loop_body(pipeline, step))
+    body = jax.jit(lambda loop, inputs: loop_body(pipeline, step_at(loop.loader))(loop, inputs))
     prepare = jax.jit(lambda state: plan(pipeline, state, min(room, pipeline.schedule.end)))
 
     def first_output() -> Tree:

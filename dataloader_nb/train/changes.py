@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['data_checksum', 'warn_of_other_data', 'warn_of_other_hyperparameters']
 
-# %% ../../nbs/library/train/changes.ipynb #e0f29243
+# %% ../../nbs/library/train/changes.ipynb #f375c955
 import warnings
 import zlib
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 from ..order import is_key
 from ..sources.base import Source
 from .checkpoints import Checkpoint
+from ..tree import Tree
 
 # %% ../../nbs/library/train/changes.ipynb #85964aa2
 def _sample(array: Any) -> np.ndarray:
@@ -34,7 +35,7 @@ def data_checksum(source: Source) -> int:
             checksum = zlib.crc32(_sample(leaf).tobytes(), checksum)
     return checksum
 
-# %% ../../nbs/library/train/changes.ipynb #6981916f
+# %% ../../nbs/library/train/changes.ipynb #f2b60edc
 def warn_of_other_data(found: Checkpoint, checksum: int) -> None:
     """Warn if the run goes on with data that is not the checkpoint's."""
     if found.notes.get("data", checksum) != checksum:
@@ -45,8 +46,10 @@ def warn_of_other_data(found: Checkpoint, checksum: int) -> None:
         )
 
 
-def warn_of_other_hyperparameters(found: Checkpoint, given: dict[str, Any]) -> None:
-    """`optax.inject_hyperparams` keeps its values in its state, so saved ones replace `given`."""
+def warn_of_other_hyperparameters(found: Checkpoint, opt_state: Tree) -> None:
+    """`optax.inject_hyperparams` keeps its values in its state, so saved ones replace these."""
+    leaves = jax.tree.leaves_with_path({"opt_state": opt_state})
+    given = {jax.tree_util.keystr(path, simple=True, separator="/"): leaf for path, leaf in leaves}
     for name, value in given.items():
         prefix, injected, setting = name.rpartition("/hyperparams/")
         scheduled = any(it.startswith(f"{prefix}/hyperparams_states/{setting}/") for it in given)

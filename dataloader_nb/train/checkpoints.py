@@ -41,7 +41,7 @@ from ..tree import Tree
 FORMAT = 2  # The newest that opens.
 KEPT = 3
 
-# %% ../../nbs/library/train/checkpoints.ipynb #caee8a1f
+# %% ../../nbs/library/train/checkpoints.ipynb #a6e9df7c
 class CheckpointError(OSError):
     """A checkpoint cannot be written or used. The folder's checkpoints are as they were.
 

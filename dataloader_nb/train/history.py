@@ -5,26 +5,30 @@
 # %% auto #0
 __all__ = ['History', 'TrainingInterrupted', 'TrainingDiverged', 'progress_bar']
 
-# %% ../../nbs/library/train/history.ipynb #a6cdd87e
+# %% ../../nbs/library/train/history.ipynb #0fe87e6e
 import importlib.util
 import sys
 from typing import Any
 
 import numpy as np
 
-from .state import TrainState
 from ..tree import Tree
 
-# %% ../../nbs/library/train/history.ipynb #4e83a69d
+# %% ../../nbs/library/train/history.ipynb #68cef9a1
 class History(dict[str, list[float]]):
-    """One value per epoch under each name. Those from an `eval_loader` begin with `eval_`.
+    """One value for each report, under each name. Those from an `eval_loader` begin with `eval_`.
+
+    By default there is a report at the end of each epoch.
 
     Attributes
     ----------
-    epochs
-        The number of each of these epochs, counted from 1 over the model's whole training.
+    epochs, steps
+        For each report, the epoch that it falls in, and the steps taken so far. Both are counted
+        from 1 over the model's whole training.
     skipped
-        How many steps of each were left out by a guard such as `optax.apply_if_finite`.
+        For each report, how many steps a guard such as `optax.apply_if_finite` has left out.
+    best
+        With `keep_best`, the state at the best report.
     loader_state
         The loader's state after the run, to go on with a buffer or an environment.
     """
@@ -32,36 +36,35 @@ class History(dict[str, list[float]]):
     def __init__(self) -> None:
         super().__init__(loss=[])
         self.epochs: list[int] = []
+        self.steps: list[int] = []
         self.skipped: list[int] = []
+        self.best: Any = None
         self.loader_state: Tree = None
+        self.unit = "epoch"  # Or "step": what the run was counted in, and so is plotted against.
 
-    def add(self, epoch: int, metrics: dict[str, float], skipped: int = 0) -> None:
-        """Record one epoch."""
+    def add(self, epoch: int, metrics: dict[str, float], step: int = 0, skipped: int = 0) -> None:
+        """Record one report."""
+        if not self.epochs:
+            self.clear()  # A step of one's own need have no loss.
         self.epochs.append(epoch)
+        self.steps.append(step)
         self.skipped.append(skipped)
         for name, value in metrics.items():
-            self.setdefault(name, []).append(value)
-
-    def end_at(self, epoch: int, loader_state: Tree) -> None:
-        """Close the record after `epoch`, dropping any later one that Ctrl-C left half entered."""
-        count, self.loader_state = sum(number <= epoch for number in self.epochs), loader_state
-        del self.epochs[count:], self.skipped[count:]
-        for values in self.values():
-            del values[count:]
+            self.setdefault(name, [np.nan] * (len(self.epochs) - 1)).append(value)
+        for name in self.keys() - metrics:  # An earlier call of `fit` in the same folder had it.
+            self[name].append(np.nan)
 
     def to_json(self) -> dict[str, Any]:
         """A copy of the records as plain lists."""
-        metrics = [(name, list(values)) for name, values in self.items()]
-        return {"epochs": list(self.epochs), "metrics": metrics, "skipped": list(self.skipped)}
+        counts = {name: list(getattr(self, name)) for name in ("epochs", "steps", "skipped")}
+        return counts | {"metrics": [(name, list(values)) for name, values in self.items()]}
 
-    @classmethod
-    def from_json(cls, records: dict[str, Any]) -> "History":
-        """The history that gave these records."""
-        history = cls()
-        history.update((name, list(values)) for name, values in records["metrics"])
-        history.epochs = list(records["epochs"])
-        history.skipped = list(records.get("skipped", [0] * len(history.epochs)))
-        return history
+    def load(self, records: dict[str, Any]) -> None:
+        """Take these records in place of its own."""
+        self.clear()
+        self.update((name, list(values)) for name, values in records["metrics"])
+        self.epochs, self.steps = list(records["epochs"]), list(records["steps"])
+        self.skipped = list(records.get("skipped", [0] * len(self.epochs)))
 
     def plot(self) -> Any:
         """Draw a panel for each metric, and return the panels."""
@@ -72,21 +75,22 @@ class History(dict[str, list[float]]):
         size = (3.8 * len(names), 2.9)
         _, [axes] = plt.subplots(1, len(names), figsize=size, squeeze=False, layout="constrained")
         style: Any = {"markersize": 4 if len(self.epochs) <= 30 else 0}
+        x = self.steps if self.unit == "step" else self.epochs
         for axis, name in zip(axes, names, strict=True):
             values = self[name]
-            axis.plot(self.epochs, values, "o-", color="#0072B2", label="training", **style)
+            axis.plot(x, values, "o-", color="#0072B2", label="training", **style)
             if (twin := self.get(f"eval_{name}")) is not None:
-                axis.plot(self.epochs, twin, "s--", color="#D55E00", label="evaluation", **style)
+                axis.plot(x, twin, "s--", color="#D55E00", label="evaluation", **style)
                 axis.legend()
             if values and 0 < 30 * np.min(values) < np.max(values):
                 axis.set_yscale("log")
-            axis.set(xlabel="epoch", ylabel=name)
-            axis.locator_params(axis="x", integer=True)
+            axis.set(xlabel=self.unit, ylabel=name)
+            axis.locator_params(axis="x", integer=True, nbins=6)
         return axes
 
-# %% ../../nbs/library/train/history.ipynb #0682eaeb
+# %% ../../nbs/library/train/history.ipynb #2c9faf13
 class _EarlyEnd(BaseException):
-    def __init__(self, message: str, state: TrainState, history: History) -> None:
+    def __init__(self, message: str, state: Any, history: History) -> None:
         super().__init__(message)
         self.state, self.history = state, history
 
@@ -102,7 +106,7 @@ class TrainingInterrupted(_EarlyEnd, KeyboardInterrupt):
 
 
 class TrainingDiverged(_EarlyEnd, FloatingPointError):
-    """The loss or the weights stopped being finite. `.state` is from before that epoch."""
+    """The loss or the weights stopped being finite. `.state` is the last good one."""
 
 # %% ../../nbs/library/train/history.ipynb #f34b2e84
 def progress_bar(total: int | None, enabled: bool) -> Any:

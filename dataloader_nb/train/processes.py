@@ -16,7 +16,7 @@ from jax.sharding import Sharding
 from ..runtime.chunk_size import StepTimer
 from .interrupts import defer_interrupt, interrupts
 
-# %% ../../nbs/library/train/processes.ipynb #c8cb54d9
+# %% ../../nbs/library/train/processes.ipynb #32b29a72
 class ProcessGroup:
     """The processes that share a sharding; usually just this one. The first is their leader."""
 
@@ -24,6 +24,7 @@ class ProcessGroup:
         self.distributed = sharding is not None and not sharding.is_fully_addressable
         self.is_leader = not self.distributed or jax.process_index() == 0
         self._pressed: list[int] = []
+        self.all_failed = False  # Whether an error has been passed on to every process.
 
     def timer(self) -> StepTimer:
         """What cuts an epoch into chunks. Processes must cut alike, and their clocks differ."""
@@ -44,6 +45,7 @@ class ProcessGroup:
             outcome = bool(action()) if self.is_leader else 0
         finally:
             outcome = self.all_gather(outcome)[0]
+            self.all_failed = outcome < 0
         if outcome < 0:
             raise RuntimeError("Process 0 failed; its own error says why.")
         return bool(outcome)

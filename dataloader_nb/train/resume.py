@@ -8,94 +8,65 @@ __all__ = ['CheckpointManager', 'load_model']
 # %% ../../nbs/library/train/resume.ipynb #473b36cf
 import itertools
 import os
-import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..arrays import check_count
-from ..devices import copy_to
-from ..pipeline import LoaderState
-from dataloader_nb.runtime.serialization import (
-    fingerprint,
-    lasting_memory,
-    named_arrays,
-    with_lasting_memory,
-)
+from ..runtime.serialization import fingerprint
+from .best import Criterion
 from dataloader_nb.train.changes import (
     data_checksum,
     warn_of_other_data,
     warn_of_other_hyperparameters,
 )
-from .checkpoints import Checkpoint, CheckpointError, CheckpointFolder
-from .history import History
+from dataloader_nb.train.checkpoints import (
+    Checkpoint,
+    CheckpointError,
+    CheckpointFolder,
+)
 from .interrupts import defer_interrupt, interrupt_before_exit
-from .loop import TrainingLoop
-from .run import Run
+from .loop import NEVER, Goal, TrainingLoop
+from dataloader_nb.train.saved_runs import (
+    BEST,
+    arrays_to_save,
+    notes_to_save,
+    saved_best,
+    saved_history,
+    saved_run,
+    step_of,
+)
+from .shards import needs_all_processes
 from .state import TrainState
-from ..tree import Tree, replace
+from ..tree import Tree
 
-_SAVED_FIELDS = ("params", "statistics", "opt_state", "key", "step")
-
-# %% ../../nbs/library/train/resume.ipynb #4e20b94a
-def _arrays(loop: TrainingLoop) -> dict[str, Tree]:
-    """The arrays of a checkpoint, under the names of format 1."""
-    state, position, progress, _ = loop.run
-    model = {name: getattr(state, name) for name in _SAVED_FIELDS}
-    memory = lasting_memory(loop.pipeline, position.memory)
-    loader = {"epoch": position.epoch, "step": position.step, "memory": memory}
-    return model | {"loader": loader, "carry": progress.hidden}
+# %% ../../nbs/library/train/resume.ipynb #d215dc3c
+def _asked(goal: Goal) -> int | str:
+    """A goal as it is noted: an epoch's number, or words for a step."""
+    return goal.epoch if goal.step == NEVER else f"step {goal.step}"
 
 
-def _notes(loop: TrainingLoop) -> dict[str, Any]:
-    _, position, progress, epoch = loop.run
-    return {
-        "loader": fingerprint(loop.pipeline, position.key),
-        "reached": [epoch, progress.steps],
-        "totals": {name: total.tolist() for name, total in progress.totals.items()},
-        "history": loop.history.to_json(),
-    }
-
-
-def _restored(found: Checkpoint, loop: TrainingLoop) -> Run:
-    """The run that was saved, in the shape of the loop's own."""
-    state, position, progress, _ = loop.run
-    saved, sharding = found.fill(_arrays(loop)), loop.pipeline.sharding
-    state = state.replace(**{name: saved[name] for name in _SAVED_FIELDS}).place(sharding)
-    loader, hidden = copy_to(sharding, (saved["loader"], saved["carry"]))
-    memory = with_lasting_memory(position.memory, loader["memory"])
-    epoch, steps = found.notes["reached"]
-    totals = {name: np.array(total) for name, total in found.notes["totals"].items()}
-    return Run(
-        state,
-        LoaderState(position.key, loader["epoch"], loader["step"], memory),
-        replace(progress, steps=steps, totals=totals, hidden=hidden),
-        epoch,
-    )
-
-
-def _choose(checkpoints: Iterator[Checkpoint], last: int) -> Checkpoint:
-    """The newest checkpoint; or, if that lies beyond epoch `last`, the one made there."""
-    newest = next(checkpoints)
-    if newest.notes["reached"] <= [last, 0]:
+def _choose(checkpoints: Iterator[Checkpoint], goal: Goal) -> Checkpoint:
+    """The newest checkpoint; or, if that lies beyond the goal, the one made there."""
+    newest, end = next(checkpoints), [goal.epoch, 0]
+    if newest.notes["reached"] <= end and step_of(newest) <= goal.step:
         return newest
     for found in checkpoints:
-        if found.notes["reached"] == [last, 0]:
+        if found.notes["reached"] == end or step_of(found) == goal.step:
             return found
+    unit, number = ("epoch", goal.epoch) if goal.step == NEVER else ("step", goal.step)
     raise CheckpointError(
-        f"{newest.path} has gone beyond epoch {last}, where this run would end. "
-        "Ask for more epochs, or use another folder."
+        f"{newest.path} has gone beyond {unit} {number}, where this run would end. "
+        f"Ask for more {unit}s, or use another folder."
     )
 
 # %% ../../nbs/library/train/resume.ipynb #780fbe11
 class _Call(NamedTuple):
-    asked: int  # The epoch that it was to end on.
-    ended: int  # Earlier, if `on_epoch` stopped it.
+    asked: int | str  # Where it was to end.
+    reached: list[int]  # The epochs and steps at which it did end.
     checkpoint: str
 
 
@@ -103,19 +74,26 @@ _CALLS_KEPT = 10
 
 # %% ../../nbs/library/train/resume.ipynb #4e4bd786
 class CheckpointManager(ExitStack):
-    """Saves and restores a training loop. With no folder, it does nothing."""
+    """Saves and restores a loop. With no folder, it does nothing. Every process calls it."""
 
     def __init__(
-        self, path: str | os.PathLike[str] | None, every: int | None, loop: TrainingLoop
+        self,
+        path: str | os.PathLike[str] | None,
+        every: int | None,
+        loop: TrainingLoop,
+        criterion: Criterion | None,
     ) -> None:
         super().__init__()
         if every is not None and path is None:
             raise TypeError("checkpoint_every= needs a checkpoint_dir= to save in.")
         self.every = None if every is None else check_count("checkpoint_every", every)
         self.folder = None if path is None else CheckpointFolder(path)
-        self.loop, self.due = loop, time.monotonic() + 10
-        self.saved: tuple[int, int] | None = loop.run.reached  # Up to here, nothing is new.
+        self.loop, self.criterion, self.due = loop, criterion, time.monotonic() + 10
+        self.saved: object = self._mark()  # Up to here, nothing is new.
         self.calls: list[_Call] = []
+
+    def _mark(self) -> object:
+        return self.loop.run.reached, bool(self.loop.run.progress.totals)
 
     @cached_property
     def data(self) -> int:
@@ -123,58 +101,67 @@ class CheckpointManager(ExitStack):
 
     def epochs_until_due(self, epoch: int) -> int:
         """How many epochs may follow `epoch` before one's end has to be seen."""
-        return sys.maxsize if self.every is None else self.every - epoch % self.every
+        return NEVER if self.every is None else self.every - epoch % self.every
 
-    def after_epoch(self, last: int, stopped: bool) -> None:
+    def after_report(self, stopped: bool) -> None:
         """Save if it is time to, or if the run is over."""
-        epoch = self.loop.run.epoch
-        due = time.monotonic() >= self.due if self.every is None else epoch % self.every == 0
-        if due or stopped or epoch == last:
-            self.save(last if stopped else None, ends_call=stopped or epoch == last)
+        loop, every = self.loop, self.loop.goal.every
+        if self.folder is None:
+            return
+        if self.every is None:
+            due = loop.processes.on_leader(lambda: time.monotonic() >= self.due)
+        else:
+            due = (loop.run.step // every if every else loop.run.epoch) % self.every == 0
+        if (over := stopped or loop.goal.is_reached(loop.run)) or due:
+            self.save(stopped=stopped, ends_call=over)
 
-    def save(self, stopped_short_of: int | None = None, ends_call: bool = False) -> None:
-        """Save now, if there is anything new."""
+    def save(self, stopped: bool = False, ends_call: bool = False, alone: bool = False) -> None:
+        """Save now, if there is anything new. `alone` is for when the other processes may not."""
         loop, began = self.loop, time.monotonic()
-        if self.folder is None or loop.run.reached == self.saved:
+        if self.folder is None or self._mark() == self.saved:
             return
         with defer_interrupt():
-            notes = _notes(loop) | {"data": self.data, "calls": self.calls}
-            notes |= {"stopped_short_of": stopped_short_of, "ends_call": ends_call}
-            arrays, state = _arrays(loop), loop.run.state
-            if (eval_params := state.eval_params) is not state.params:
-                arrays["eval_params"] = eval_params  # `load_model` has no optimizer to ask.
+            notes = notes_to_save(loop, self.criterion) | {"data": self.data, "calls": self.calls}
+            notes |= {"stopped_short_of": _asked(loop.goal) if stopped else None}
+            notes |= {"ended": _asked(loop.goal) if ends_call else None}
             keep = [call.checkpoint for call in self.calls[-_CALLS_KEPT:]]
-            self.folder.save(arrays, notes, keep)
-            self.saved = loop.run.reached
+            write = partial(self.folder.save, arrays := arrays_to_save(loop), notes, keep)
+            if alone and (needs_all_processes(arrays) or not loop.processes.is_leader):
+                raise CheckpointError("this process cannot save without the others.")
+            if alone or needs_all_processes(arrays):
+                write()
+            else:
+                loop.processes.on_leader(write)
+            self.saved = self._mark()
         now = time.monotonic()
         self.due = now + max(10, 30 * (now - began))  # Saving then takes at most about 3%.
 
-    def resume(self, last: int) -> int:
-        """Take the folder, and bring the loop up to its checkpoint. Returns the epoch to end on."""
+    def resume(self) -> bool:
+        """Take the folder, and bring the loop up to its checkpoint. `False` if that run stopped."""
         if (folder := self.folder) is None:
-            return last
+            return True
         processes = self.loop.processes
         self.enter_context(interrupt_before_exit())
         processes.on_leader(lambda: self.enter_context(folder.locked()))
-        found = self._find(folder.newest_first(), last)
-        if len(set(processes.all_gather(found.notes["reached"][0] if found else -1))) > 1:
+        found = self._find(folder.newest_first())
+        if len(set(processes.all_gather(step_of(found) if found else -1))) > 1:
             raise CheckpointError(
                 f"The processes find different checkpoints. {folder.path} must be shared by all."
             )
-        return last if found is None else self._go_on_from(found, last)
+        return found is None or self._go_on_from(found)
 
-    def _find(self, checkpoints: Iterator[Checkpoint], last: int) -> Checkpoint | None:
+    def _find(self, checkpoints: Iterator[Checkpoint]) -> Checkpoint | None:
         if (newest := next(checkpoints, None)) is None:
             return None
-        run, checkpoints = self.loop.run, itertools.chain([newest], checkpoints)
+        loop, checkpoints = self.loop, itertools.chain([newest], checkpoints)
         self.calls = [_Call(*call) for call in newest.notes.get("calls", [])]
-        call = next((c for c in self.calls if c.asked == last and run.epoch < c.ended), None)
-        if call is None:
+        later = (call for call in self.calls if list(loop.run.reached) < call.reached)
+        if (call := next((it for it in later if it.asked == _asked(loop.goal)), None)) is None:
             self._check_loader(newest)
-            return _choose(checkpoints, last)
+            return _choose(checkpoints, loop.goal)
         found = next((it for it in checkpoints if it.path.name == call.checkpoint), None)
         if found is None:
-            self._say(f"Epoch {call.ended} is no longer kept, so it is computed again.")
+            self._say(f"{call.checkpoint} is no longer kept, so it is computed again.")
             self.folder = None  # Saving it would push out newer work.
         return found
 
@@ -182,26 +169,28 @@ class CheckpointManager(ExitStack):
         loader = fingerprint(self.loop.pipeline, self.loop.run.position.key)
         found.check_run(found.notes.get("loader", {}), loader)
 
-    def _go_on_from(self, found: Checkpoint, last: int) -> int:
+    def _go_on_from(self, found: Checkpoint) -> bool:
         self._check_loader(found)
-        loop, stopped_short_of = self.loop, found.notes["stopped_short_of"]
-        given, restored = loop.run, _restored(found, loop)
+        loop, notes = self.loop, found.notes
+        given, restored = loop.run, saved_run(found, loop)
         if restored.reached < given.reached:  # The caller's state has come further than the folder.
-            return last
-        loop.history, self.saved = History.from_json(found.notes["history"]), restored.reached
+            return True
+        loop.history.load(saved_history(found))
+        loop.best = saved_best(found, loop, self.criterion)
+        self.saved = restored.reached, bool(restored.progress.totals)
         steps = f" and {restored.progress.steps} steps" if restored.progress.steps else ""
         self._say(f"Resuming from {found.path.name}, after epoch {restored.epoch}{steps}.")
         if restored.reached == given.reached:
-            if found.notes.get("ends_call", not given.progress.steps):
-                self.calls.append(
-                    _Call(stopped_short_of or given.epoch, given.epoch, found.path.name)
-                )
-            return last
+            if ended := notes.get("ended", notes["stopped_short_of"] or given.epoch):
+                self.calls.append(_Call(ended, notes["reached"], found.path.name))
+                loop.best = loop.best._replace(waited=0)  # A new call has its own patience.
+            return True
         loop.run = restored
         warn_of_other_data(found, self.data)
-        warn_of_other_hyperparameters(found, named_arrays({"opt_state": given.state.opt_state}))
-        # A run that `on_epoch` stopped stays stopped.
-        return restored.epoch if stopped_short_of == last else last
+        if isinstance(given.state, TrainState):
+            warn_of_other_hyperparameters(found, given.state.opt_state)
+        impatient = self.criterion and loop.best.waited >= self.criterion.patience
+        return not impatient and notes["stopped_short_of"] != _asked(loop.goal)
 
     def _say(self, news: str) -> None:
         if self.loop.processes.is_leader:
@@ -209,11 +198,12 @@ class CheckpointManager(ExitStack):
 
 # %% ../../nbs/library/train/resume.ipynb #f2d09ff4
 def load_model(
-    checkpoint_dir: str | os.PathLike[str], model: Any, params: Tree = None
+    checkpoint_dir: str | os.PathLike[str], model: Any, params: Tree = None, *, best: bool = False
 ) -> Callable[..., Any]:
     """The newest saved model, in evaluation mode. It needs no loader and no optimizer.
 
-    `model` and `params` are as for `TrainState.create`, and give only the shapes.
+    `model` and `params` are as for `TrainState.create`, and give only the shapes and shardings.
+    With `best`, it is the one that `keep_best` chose.
     """
     import optax
 
@@ -223,7 +213,13 @@ def load_model(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The BatchNorm")  # Nothing will be trained.
         blank = TrainState.create(model, optax.identity(), params)
-    kept_apart = any(name.split("/")[0] == "eval_params" for name in found.arrays)
-    name = "eval_params" if kept_apart else "params"
-    saved = found.fill({name: blank.params, "statistics": blank.statistics})
-    return blank.replace(params=saved[name], statistics=saved["statistics"]).model
+    if best and "best" not in found.notes:
+        raise CheckpointError(f'{found.path} has no best model. Train with keep_best="eval_loss".')
+    prefix, parts = BEST if best else "", {name.split("/")[0] for name in found.arrays}
+    if "state" in parts:
+        raise CheckpointError(
+            f"{found.path} holds the state of a step_fn. Call `fit` again as before to get it."
+        )
+    name = prefix + ("eval_params" if prefix + "eval_params" in parts else "params")
+    saved = found.fill({name: blank.params, prefix + "statistics": blank.statistics})
+    return blank.replace(params=saved[name], statistics=saved[prefix + "statistics"]).model

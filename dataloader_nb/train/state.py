@@ -14,14 +14,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Sharding
 
 from ..arrays import narrow, own_copy
-from ..devices import copy_to, keep_whole
 from ..order import Key, as_key, key_words
 from .models import Bound, split_model, warn_of_frozen_layers
 from .optimizers import eval_params, init_optimizer
-from ..tree import Tree, is_traced, pytree, replace, static
+from .trainable import Trainable
+from ..tree import Tree, pytree, replace, static
 
 # %% ../../nbs/library/train/state.ipynb #94cbe44b
 @pytree
@@ -45,9 +44,10 @@ class TrainState:
     step: Any
     epoch: Any
     only_padding: Any  # 1 if the gradients since the last update saw no valid row; -1 if none yet.
-    unfinished: Tree  # Where in its epoch an interrupted `fit` was.
+    unfinished: Tree  # Where `fit` stopped, if the count of epochs does not say it all.
     architecture: Any = static()
     optimizer: Any = static()
+    trainable: Trainable = static()
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError(
@@ -57,30 +57,37 @@ class TrainState:
         )
 
     @classmethod
-    def create(cls, model: Any, optimizer: Any, params: Tree = None, key: Key = 0) -> "TrainState":
+    def create(
+        cls, model: Any, optimizer: Any, params: Tree = None, key: Key = 0, *, trainable: Any = None
+    ) -> "TrainState":
         """Begin training a copy of `model`.
 
         Parameters
         ----------
         model
-            An NNX module, a linen module, or a function `f(params, *args)`.
+            An NNX, linen or Equinox module, or a function `f(params, *args)`.
         optimizer
             An Optax optimizer, such as `optax.adam(1e-3)`.
         params
-            For a function, its parameters. For linen, all that `init` returned.
+            For a function, its parameters. For linen, all that `init` returned. For Equinox, the
+            module's `eqx.nn.State` if it has one.
         key
-            Seeds a linen module's random streams. An NNX module has its own.
+            Seeds a loss's `key` and a linen module's random streams. An NNX module has its own.
+        trainable
+            A function of a parameter's path, such as `lambda path: path[0] == "head"`, or an NNX
+            filter. The other parameters are frozen, and so are the statistics of their layers.
         """
         architecture, params, statistics = split_model(model, params)
-        warn_of_frozen_layers(model)
         params, statistics = own_copy(narrow(params, "params")), own_copy(statistics)
         if not jax.tree.leaves(params):
             raise ValueError("The model has no parameters to train.")
+        trainable = Trainable.choose(trainable, model, params)
+        warn_of_frozen_layers(model, trainable.is_frozen)
         state = object.__new__(cls)
         vars(state).update(
             params=params,
             statistics=statistics,
-            opt_state=own_copy(init_optimizer(optimizer, params)),
+            opt_state=own_copy(init_optimizer(optimizer, trainable.part(params))),
             key=jnp.array(key_words(key)),
             step=jax.device_put(np.int32(0)),
             epoch=jax.device_put(np.int32(0)),
@@ -88,6 +95,7 @@ class TrainState:
             unfinished=None,
             architecture=architecture,
             optimizer=optimizer,
+            trainable=trainable,
         )
         return state
 
@@ -95,13 +103,15 @@ class TrainState:
         """A copy with some fields changed."""
         return replace(self, **changes)
 
-    def place(self, sharding: Sharding | None) -> "TrainState":
-        """This state where it lives while batches are split by `sharding`: whole on each device."""
-        return keep_whole(sharding, self) if is_traced(self) else copy_to(sharding, self)
-
     def bind(self, params: Tree, train: bool) -> Bound:
         """The model with these parameters, and a function that returns its statistics."""
-        return self.architecture.bind(params, self.statistics, as_key(self.key), train)  # type: ignore[no-any-return]
+        frozen = self.trainable.is_frozen if train and self.trainable.paths else None
+        return self.architecture.bind(params, self.statistics, as_key(self.key), train, frozen)  # type: ignore[no-any-return]
+
+    @property
+    def loss_key(self) -> jax.Array:
+        """The key for a loss that asks for one. No linen stream has the same."""
+        return jax.random.fold_in(as_key(self.key), 2**31 - 1)
 
     def after_call(self, statistics: Tree) -> "TrainState":
         """The state once the model has run: its new statistics, and a key that it has not seen."""

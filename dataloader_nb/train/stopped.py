@@ -9,21 +9,20 @@ __all__ = ['StoppedRun', 'stopped_run', 'keeping_work']
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .checkpoints import CheckpointError
-from .history import History, TrainingDiverged, TrainingInterrupted
+from .history import TrainingDiverged, TrainingInterrupted
 from .loop import TrainingLoop
+from .options import Options
 from .resume import CheckpointManager
-from .state import TrainState
 
 # %% ../../nbs/library/train/stopped.ipynb #ee951aa5
 class StoppedRun(NamedTuple):
-    """How far a call of `fit` came, and the arguments that finish it."""
+    """How far a call of `fit` came, and the options that finish it."""
 
-    state: TrainState
-    history: History
-    arguments: dict[str, Any]
+    loop: TrainingLoop
+    options: Options
 
 
 _RUNS_KEPT = 3  # Each holds a model.
@@ -61,10 +60,8 @@ def _save(checkpoints: CheckpointManager, error: BaseException) -> str:
     if checkpoints.folder is None or isinstance(error, CheckpointError):
         return ""
     try:
-        if isinstance(error, KeyboardInterrupt):  # Every process has one, and waits for the save.
-            processes.on_leader(checkpoints.save)
-        elif processes.is_leader:
-            checkpoints.save()
+        in_all = isinstance(error, KeyboardInterrupt | TrainingDiverged)
+        checkpoints.save(alone=not (in_all or processes.all_failed))
     except Exception as failure:
         return f"Saving failed: {failure}\n"
     return f"The work is saved in {checkpoints.folder.path}. "
@@ -74,20 +71,23 @@ def _save(checkpoints: CheckpointManager, error: BaseException) -> str:
 def keeping_work(
     loop: TrainingLoop,
     checkpoints: CheckpointManager,
-    arguments: dict[str, Any],
+    options: Options,
     number: int | None,
 ) -> Iterator[None]:
     """If the block raises, save the run, keep it under a number, and say so in the error."""
     began = loop.run.reached
     try:
         yield
+    except GeneratorExit:  # The user has left a loop over `training`.
+        checkpoints.save()
+        raise
     except BaseException as error:
         interrupted = isinstance(error, KeyboardInterrupt)
         state, history = loop.result(cut_short=True)
         note = f"Stopped in epoch {loop.run.epoch + 1}. {_save(checkpoints, error)}"
         worth_going_on = interrupted or number or loop.run.reached != began
         if worth_going_on and not isinstance(error, TrainingDiverged):
-            note += _HOW_TO_GO_ON.format(_keep(StoppedRun(state, history, arguments), number))
+            note += _HOW_TO_GO_ON.format(_keep(StoppedRun(loop.fork(), options), number))
             if interrupted:
                 raise TrainingInterrupted(note, state, history) from None
             if not isinstance(error, CheckpointError):

@@ -1,6 +1,5 @@
 """One run on any number of devices and processes. Prints what the tests compare, as JSON."""
 
-import argparse
 import json
 import os
 import signal
@@ -10,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from flax import nnx
+from programs.processes import set_up
 
 from dataloader_nb import DataLoader, TrainingInterrupted, TrainState, evaluate, fit
 from dataloader_nb.compilations import record_compilations
@@ -96,18 +96,6 @@ def survey(sharding, folder):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    for name in ("devices", "processes", "index", "port"):
-        parser.add_argument(name, type=int)
-    parser.add_argument("folder")
-    given = parser.parse_args()
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    jax.config.update("jax_platforms", "cpu")
-    jax.config.update("jax_num_cpu_devices", given.devices)
-    if given.processes > 1:
-        address = f"127.0.0.1:{given.port}"
-        jax.distributed.initialize(
-            address, given.processes, given.index, coordinator_bind_address=address
-        )
+    folder = set_up()
     mesh = jax.make_mesh((jax.device_count(),), ("data",))
-    print(json.dumps(survey(jax.NamedSharding(mesh, jax.P("data")), given.folder)))
+    print(json.dumps(survey(jax.NamedSharding(mesh, jax.P("data")), folder)))

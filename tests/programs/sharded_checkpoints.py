@@ -1,6 +1,5 @@
 """Saves a tree that is split over devices, and fills it on other meshes. Asserts as it goes."""
 
-import argparse
 import json
 import resource
 import warnings
@@ -14,9 +13,10 @@ import numpy as np
 import pytest
 from jax import P
 from jax.sharding import AxisType
+from programs.processes import set_up
 
-from dataloader_nb.train.checkpoints import CheckpointError, CheckpointFolder, needs_all_processes
-from dataloader_nb.train.shards import StoredArray
+from dataloader_nb.train.checkpoints import CheckpointError, CheckpointFolder
+from dataloader_nb.train.shards import StoredArray, needs_all_processes
 
 WEIGHTS = np.random.default_rng(0).normal(size=(256, 128)).astype(np.float32)
 ROWS, COLUMNS, BOTH = P(("a", "b")), P(None, "b"), P("b", "a")
@@ -177,19 +177,9 @@ def to_damage(root):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    for name in ("devices", "processes", "index", "port"):
-        parser.add_argument(name, type=int)
-    parser.add_argument("folder", type=Path)
-    given = parser.parse_args()
+    folder = Path(set_up())
     warnings.simplefilter("error", UserWarning)
-    jax.config.update("jax_platforms", "cpu")
-    jax.config.update("jax_num_cpu_devices", given.devices)
-    if given.processes > 1:
-        address = f"127.0.0.1:{given.port}"
-        jax.distributed.initialize(
-            address, given.processes, given.index, coordinator_bind_address=address
-        )
     for case in other_meshes, format_1, old_and_bad, full_disk, one_process_only, to_damage:
-        case(given.folder / case.__name__)
-    full_disk(given.folder / "full [plain]")
+        case(folder / case.__name__)
+    full_disk(folder / "full [plain]")
+    print("{}")
