@@ -45,7 +45,7 @@ def _check_pair(result: tuple[Any, Any]) -> tuple[Any, Any]:
         raise TypeError("body_fn(carry, batch, mask) must return a pair: `return carry, None`.")
     return result
 
-# %% ../nbs/library/loops.ipynb #bc793e46
+# %% ../nbs/library/loops.ipynb #7a44243e
 @cached_jit
 def next_batch(pipeline: Pipeline, state: LoaderState) -> Stepped:
     """The next batch, the state after it, and the batch's mask."""
@@ -53,7 +53,7 @@ def next_batch(pipeline: Pipeline, state: LoaderState) -> Stepped:
     batch, state, mask = advance(pipeline, state, unstack(inputs, 0))
     return batch, wrap(pipeline, state), mask
 
-# %% ../nbs/library/loops.ipynb #643e0bec
+# %% ../nbs/library/loops.ipynb #470089ac
 def loop_body(pipeline: Pipeline, body_fn: Step) -> Body:
     def body(loop: LoopState, inputs: Inputs) -> tuple[LoopState, Tree]:
         batch, state, mask = advance(pipeline, loop.loader, inputs)
@@ -62,7 +62,7 @@ def loop_body(pipeline: Pipeline, body_fn: Step) -> Body:
 
     return fast_in_loops(body)  # The same function, but faster on a CPU.
 
-# %% ../nbs/library/loops.ipynb #7a53148e
+# %% ../nbs/library/loops.ipynb #2eab53fb
 @partial(cached_jit, static_argnames=("count", "unroll"))
 def scan_steps(
     pipeline: Pipeline, state: LoaderState, carry: Tree, body_fn: Step, count: int, unroll: int = 1

@@ -168,13 +168,13 @@ def _hand_over(pipeline: Pipeline, batch: Tree, state: LoaderState, mask: jax.Ar
         batch, mask = jax.tree.map(lambda array: array[0], (batch, mask))
     return batch, keep_whole(pipeline.sharding, state), mask
 
-# %% ../nbs/library/pipeline.ipynb #51774d04
+# %% ../nbs/library/pipeline.ipynb #49c55f9e
 def plan(pipeline: Pipeline, state: LoaderState, count: int) -> tuple[LoaderState, Inputs]:
     """Prepare the next `count` steps. Returns the state, and the steps' inputs as one stack."""
     steps = state.step + jnp.arange(count, dtype=np.int32)
     return enter_epoch(pipeline, state), pipeline.reader.plan(state.key, state.epoch, steps)
 
-# %% ../nbs/library/pipeline.ipynb #028081d8
+# %% ../nbs/library/pipeline.ipynb #ec82320e
 def transform(pipeline: Pipeline, batch: Tree, state: LoaderState, mask: jax.Array) -> Stepped:
     """Apply each transform to a batch. Returns the batch, the state and the mask."""
     positions = state.step * pipeline.schedule.batch_size + jnp.arange(len(mask), dtype=np.int32)
@@ -189,7 +189,7 @@ def transform(pipeline: Pipeline, batch: Tree, state: LoaderState, mask: jax.Arr
             batch = apply(batch, mask, as_key(fold(words, state.step)))
     return batch, state, mask
 
-# %% ../nbs/library/pipeline.ipynb #dd81a5e1
+# %% ../nbs/library/pipeline.ipynb #4141d8cd
 def advance(pipeline: Pipeline, state: LoaderState, inputs: Inputs) -> Stepped:
     """Take one step, given its part of the `plan`."""
     batch, state, mask = _read(pipeline, state, inputs)
