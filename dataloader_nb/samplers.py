@@ -37,7 +37,7 @@ class Sampler(Protocol):
 
 Ordering: TypeAlias = Literal["shuffle", "sequential"] | Sampler
 
-# %% ../nbs/library/samplers.ipynb #8b6772c6
+# %% ../nbs/library/samplers.ipynb #e9884ef5
 @pytree
 class Shuffled(Sampler):
     """Each row once, in a new order for each epoch. This is `ordering="shuffle"`."""
