@@ -176,6 +176,12 @@ def test_the_best_and_the_patience_survive_a_kill(lost_at, tmp_path):
     assert load_model(tmp_path / "killed", jnp.multiply, 0.0)(1.0) == 10
 
 
+def test_more_patience_goes_on_with_a_run_that_had_run_out(tmp_path):
+    overshoot(patience=3, checkpoint_dir=tmp_path)
+    state, history = overshoot(patience=5, checkpoint_dir=tmp_path)
+    assert (state.params, history.best.params) == (12, 7) and history == overshoot(patience=5)[1]
+
+
 def test_the_best_survives_an_error():
     calls = itertools.count(1)
     with pytest.raises(ZeroDivisionError) as caught:

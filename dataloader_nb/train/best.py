@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..arrays import check_count
 from .run import Run
 
-# %% ../../nbs/library/train/best.ipynb #65921cbc
+# %% ../../nbs/library/train/best.ipynb #ec1439b9
 class Criterion(NamedTuple):
     """Which metric decides, which way is better, and how many reports may fail to improve it."""
 
@@ -52,6 +52,10 @@ class Best(NamedTuple):
     value: float = math.nan
     run: Run | None = None
     waited: int = 0
+
+    def is_final(self, criterion: Criterion | None) -> bool:
+        """Whether patience has run out."""
+        return criterion is not None and self.waited >= criterion.patience
 
     def after(self, criterion: Criterion, metrics: dict[str, float], run: Run) -> "Best":
         """The best once this report is counted. A tie goes to the earlier, and NaN never wins."""

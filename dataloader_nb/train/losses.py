@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['LossFn', 'Totals', 'SKIPPED', 'Masked', 'masked_total', 'metric_totals', 'with_key', 'Outcome', 'call_loss']
 
-# %% ../../nbs/library/train/losses.ipynb #741e30e1
+# %% ../../nbs/library/train/losses.ipynb #32d46380
 import inspect
+import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -21,7 +22,7 @@ LossFn = Callable[..., Any]
 Totals: TypeAlias = dict[str, Any]  # For the loss and each metric, a sum and a count.
 SKIPPED = "skipped steps"  # Among the totals, but no metric.
 
-# %% ../../nbs/library/train/losses.ipynb #f49fff92
+# %% ../../nbs/library/train/losses.ipynb #0f0f26de
 class Masked(NamedTuple):
     """A loss or metric with a mask of its own, such as one for each token. Numbers are weights.
 
@@ -65,12 +66,25 @@ def masked_total(name: str, values: Any, mask: Any) -> jax.Array:
     return jnp.stack([jnp.sum(valid * mask), mask.sum(dtype=dtype)])
 
 
+def _without_padding(name: str, own: jax.Array, mask: Any) -> jax.Array:
+    if not own.ndim:
+        return own
+    mask = mask.any(axis=tuple(range(own.ndim, mask.ndim)))  # One value for a whole sequence.
+    if own.shape[: mask.ndim] == mask.shape:
+        return own * jnp.expand_dims(mask, range(mask.ndim, own.ndim))
+    warnings.warn(
+        f"{name} has a mask of shape {own.shape}, which does not begin with the batch's "
+        f"{mask.shape}, so the rows that fill up the last batch cannot be left out of it. Do not "
+        "flatten or transpose it; or leave them out yourself, and give Masked(mean, count).",
+        stacklevel=1,
+    )
+    return own
+
+
 def _total(name: str, values: Any, mask: Any) -> jax.Array:
     if isinstance(values, Masked):
-        values, own = values.values, jnp.asarray(values.mask)
-        if own.shape[: mask.ndim] == mask.shape:
-            own = own * jnp.expand_dims(mask, range(mask.ndim, own.ndim))
-        return masked_total(name, values, own)
+        own = _without_padding(name, jnp.asarray(values.mask), mask)
+        return masked_total(name, values.values, own)
     return masked_total(name, *(values if isinstance(values, tuple) else (values, mask)))
 
 
@@ -84,9 +98,8 @@ def metric_totals(metrics: Mapping[str, Any], mask: Any, taken: tuple[str, ...] 
 def with_key(fn: Callable[..., Any], key: Callable[[], jax.Array]) -> Callable[..., Any]:
     """`fn`, given `key()` if it requires a keyword-only `key`."""
     inner = fn
-    while hasattr(inner, "func") and hasattr(
-        inner, "keywords"
-    ):  # JAX's `Partial` has no signature.
+    # JAX's `Partial` has no signature.
+    while hasattr(inner, "func") and hasattr(inner, "keywords"):
         if "key" in inner.keywords:
             return fn
         inner = inner.func
@@ -114,6 +127,8 @@ def call_loss(loss_fn: LossFn, model: Any, batch: Tree, mask: Any, carry: Tree) 
     except TypeError as error:
         if "lowered and compiled" in str(error):
             raise TypeError(ALREADY_COMPILED) from error
+        if str(error).endswith("positional argument: 'key'"):
+            error.add_note("For a key, put a * before it: def loss_fn(model, batch, mask, *, key)")
         raise
     several = isinstance(result, tuple | list) and not isinstance(result, Masked)
     parts = tuple(result) if several else (result, {})

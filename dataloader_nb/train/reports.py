@@ -43,7 +43,7 @@ class Report(NamedTuple):
     metrics: dict[str, float]
     history: History
 
-# %% ../../nbs/library/train/reports.ipynb #07431ea7
+# %% ../../nbs/library/train/reports.ipynb #3867f77c
 def _progress_bar(loop: TrainingLoop, enabled: bool) -> Any:
     run, goal, schedule = loop.run, loop.goal, loop.pipeline.schedule
     total = None
@@ -69,18 +69,17 @@ def _held_out(loop: TrainingLoop, options: Options) -> dict[str, float]:
 
 
 def _report(loop: TrainingLoop, options: Options) -> tuple[dict[str, float], bool]:
-    """Make the report that is due. Returns its metrics, and whether the run should stop."""
+    """Make the report that is due. Returns its metrics, and whether `on_epoch` stops the run."""
     held_out, criterion = _held_out(loop, options), options.criterion
     with defer_interrupt():
         metrics = loop.record(held_out)
         if criterion:
             loop.best = loop.best.after(criterion, metrics, loop.run)
-    stop = criterion is not None and loop.best.waited >= criterion.patience
-    if (on_epoch := options.on_epoch) is not None:
-        step = {"step": loop.run.step} if loop.goal.counts_steps else {}
-        given: dict[str, float] = {"epoch": loop.history.epochs[-1], **step, **metrics}
-        stop |= loop.processes.on_leader(lambda: _is_true(on_epoch(given)))
-    return metrics, stop
+    if (on_epoch := options.on_epoch) is None:
+        return metrics, False
+    step = {"step": loop.run.step} if loop.goal.counts_steps else {}
+    given: dict[str, float] = {"epoch": loop.history.epochs[-1], **step, **metrics}
+    return metrics, loop.processes.on_leader(lambda: _is_true(on_epoch(given)))
 
 
 def _check_criterion(loop: TrainingLoop, options: Options) -> None:
@@ -133,6 +132,6 @@ def reports(
                         state, history = loop.result()
                         yield Report(state, history.epochs[-1], loop.run.step, metrics, history)
                         del state  # Else it would outlive the next good state.
-                    if stop:
+                    if stop or loop.best.is_final(criterion):
                         break
             checkpoints.save(ends_call=True)

@@ -72,7 +72,7 @@ class _Call(NamedTuple):
 
 _CALLS_KEPT = 10
 
-# %% ../../nbs/library/train/resume.ipynb #4e4bd786
+# %% ../../nbs/library/train/resume.ipynb #1458adf6
 class CheckpointManager(ExitStack):
     """Saves and restores a loop. With no folder, it does nothing. Every process calls it."""
 
@@ -112,7 +112,8 @@ class CheckpointManager(ExitStack):
             due = loop.processes.on_leader(lambda: time.monotonic() >= self.due)
         else:
             due = (loop.run.step // every if every else loop.run.epoch) % self.every == 0
-        if (over := stopped or loop.goal.is_reached(loop.run)) or due:
+        over = stopped or loop.best.is_final(self.criterion) or loop.goal.is_reached(loop.run)
+        if over or due:
             self.save(stopped=stopped, ends_call=over)
 
     def save(self, stopped: bool = False, ends_call: bool = False, alone: bool = False) -> None:
@@ -189,8 +190,8 @@ class CheckpointManager(ExitStack):
         warn_of_other_data(found, self.data)
         if isinstance(given.state, TrainState):
             warn_of_other_hyperparameters(found, given.state.opt_state)
-        impatient = self.criterion and loop.best.waited >= self.criterion.patience
-        return not impatient and notes["stopped_short_of"] != _asked(loop.goal)
+        stopped = notes["stopped_short_of"] == _asked(loop.goal)
+        return not (stopped or loop.best.is_final(self.criterion))
 
     def _say(self, news: str) -> None:
         if self.loop.processes.is_leader:

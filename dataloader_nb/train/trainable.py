@@ -17,7 +17,7 @@ import jax.numpy as jnp
 from ..extras import is_instance
 from ..tree import Tree
 
-# %% ../../nbs/library/train/trainable.ipynb #f537a235
+# %% ../../nbs/library/train/trainable.ipynb #00db8a3a
 Path: TypeAlias = tuple[str | int, ...]
 IsFrozen: TypeAlias = Callable[[Path], bool]  # Whether the layer at this path is wholly frozen.
 
@@ -42,9 +42,8 @@ def _chosen(choice: Any, model: Any, leaves: dict[Path, Any]) -> list[bool]:
         return [bool(choice(path)) for path in leaves]
     from flax import nnx
 
-    if is_instance(
-        model, "flax.nnx.Module"
-    ):  # A filter looks at variables, and one may hold a tree.
+    # A filter looks at variables, and one may hold a tree.
+    if is_instance(model, "flax.nnx.Module"):
         variables = dict(nnx.to_flat_state(nnx.state(model, nnx.Param)))
         leaves = {
             path: next(variables[path[:n]] for n in range(len(path) + 1) if path[:n] in variables)
