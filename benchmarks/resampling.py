@@ -60,7 +60,7 @@ if __name__ == "__main__":
         "fit": lambda: train(EPOCHS, progress=False)[1]["loss"],
     }
     # The two that are close need many rounds to tell apart.
-    pairs = {("fit", "hand-written scan"): 15, ("one jit call per step", "fit"): 3}
+    pairs = {("fit", "hand-written scan"): 41, ("one jit call per step", "fit"): 3}
     for pair, rounds in pairs.items():
         title = f"{EPOCHS:,} epochs of 100 steps, a new path in each"
         ratio(race(title, {name: keeping_losses(name, runs[name]) for name in pair}, rounds), *pair)

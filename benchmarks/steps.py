@@ -48,7 +48,7 @@ def contestants(data):
 
 if __name__ == "__main__":
     runs = contestants(data := full_mnist())
-    seconds = race(f"{STEPS:,} steps of a 784-128-10 network, a report every {EVERY}", runs, 15)
+    seconds = race(f"{STEPS:,} steps of a 784-128-10 network, a report every {EVERY}", runs, 41)
     for name in "steps=", "step_fn=":
         ratio(seconds, name, "hand-written scan")
     dense.check_equally_trained(dense.mlp, runs, data)
