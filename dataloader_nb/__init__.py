@@ -1,9 +1,12 @@
+from . import sources as sources  # First: it and the backends use each other's modules.
 from .backends.registry import DataloaderBackends, get_backend_compatibilities
 from .compat import keep_old_paths as _keep_old_paths
 from .generator import Generator, manual_seed
 from .loader import DataLoader
 from .profiling import profile
 from .sources.array import ArrayDataset, Dataset
+from .sources.splits import random_split
+from .sources.subsets import ConcatDataset, Subset
 from .train.checkpoints import CheckpointError
 from .train.evaluate import evaluate
 from .train.fit import fit, resume_fit, training
@@ -17,11 +20,13 @@ from .train.step import apply_gradients, compute_gradients, single_train_step
 __all__ = [
     "ArrayDataset",
     "CheckpointError",
+    "ConcatDataset",
     "DataLoader",
     "DataloaderBackends",
     "Dataset",
     "Generator",
     "Masked",
+    "Subset",
     "TrainState",
     "TrainingDiverged",
     "TrainingInterrupted",
@@ -34,6 +39,7 @@ __all__ = [
     "manual_seed",
     "predict",
     "profile",
+    "random_split",
     "resume_fit",
     "single_train_step",
     "training",

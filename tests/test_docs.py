@@ -11,11 +11,15 @@ RUNNABLE = [
     "README.md",
     *(f"docs/{n}.md" for n in ("loading", "training", "checkpoints", "scaling", "architecture")),
     "docs/pitfalls.md",
+    "docs/rows.md",
+    "docs/porting.md",
 ]
 
 
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_the_examples_run(page):
+    if page == "docs/porting.md":
+        pytest.importorskip("torch")
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
     assert blocks
     exec("\n".join(blocks), {})

@@ -1,3 +1,4 @@
+from ..backends.registry import as_source
 from .array import ArraySource
 from .base import HostSource, Source
 from .disk import DiskSource
@@ -21,6 +22,7 @@ __all__ = [
     "SequenceWriter",
     "Source",
     "WindowSource",
+    "as_source",
     "run_cell",
     "split_by_time",
 ]

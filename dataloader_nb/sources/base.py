@@ -16,7 +16,7 @@ from ..order import Counter, Mask, Rows, Words
 from ..samplers import Ordering, Sampler, Schedule, Sequential, Shuffled
 from ..tree import Tree, check_pytree, is_traced
 
-# %% ../../nbs/library/sources/base.ipynb #40b63968
+# %% ../../nbs/library/sources/base.ipynb #6ec6e2b0
 @jax.tree_util.register_static
 class _Name(str):
     """A string that JAX takes for a setting. A field can then hold a name or a sampler's arrays."""
@@ -54,7 +54,9 @@ def sampler_for(ordering: Ordering, length: int) -> Sampler:
     ordering = checked_ordering(ordering)
     if isinstance(ordering, str):
         return Shuffled(length) if ordering == "shuffle" else Sequential(length)
-    if len(ordering) and not is_traced(ordering):
+    if hasattr(ordering, "check_source_length"):  # It vouches for its own rows.
+        ordering.check_source_length(length)
+    elif len(ordering) and not is_traced(ordering):
         _try_out(ordering, length)
     return ordering
 
@@ -103,7 +105,7 @@ class Source:
         """One step's batch, and the memory after it."""
         return self.read(rows), memory
 
-# %% ../../nbs/library/sources/base.ipynb #623ee91f
+# %% ../../nbs/library/sources/base.ipynb #850fbb8c
 Batches: TypeAlias = Generator[tuple[Tree, Mask | None], None, None]
 
 
@@ -125,6 +127,10 @@ class HostSource(Source):
 
     def read(self, rows: Rows) -> Tree:
         return self.load(np.asarray(rows))
+
+    def row(self, index: int) -> Tree:
+        """One row, on the host."""
+        return jax.tree.map(lambda array: array[0], self.load(np.array([index])))
 
     def check_length(self) -> None:
         """Object if the data no longer has the length that the epochs were planned for."""
