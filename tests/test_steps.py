@@ -195,6 +195,7 @@ def test_the_best_survives_an_error():
     ("options", "message"),
     [
         ({"steps": 5, "epochs": 2}, r"(?s)not both.*steps=min"),
+        ({"steps": 5, "epochs": 1}, "not both"),
         ({"every": 0}, "every must be at least 1"),
         ({"keep_best": "lost"}, r"none of \['loss'\]"),
         ({"keep_best": "eval_loss"}, "Give an eval_loader"),

@@ -17,7 +17,7 @@ from ..pipeline import LoaderState
 from .history import History
 from .loop import TrainingLoop
 from .losses import LossFn
-from .options import Options, make_loop
+from .options import ONE_EPOCH, Options, make_loop
 from .reports import Report, reports
 from .run import EpochProgress, pipeline_of
 from .stopped import stopped_run
@@ -40,7 +40,7 @@ def fit(
     state: Any,
     loader: DataLoader,
     loss_fn: LossFn | None = None,
-    epochs: int | None = None,
+    epochs: int | None = ONE_EPOCH,
     key: Key | None = None,
     eval_loader: DataLoader | None = None,
     progress: bool = True,
@@ -116,7 +116,7 @@ def training(
     state: Any,
     loader: DataLoader,
     loss_fn: LossFn | None = None,
-    epochs: int | None = None,
+    epochs: int | None = ONE_EPOCH,
     key: Key | None = None,
     eval_loader: DataLoader | None = None,
     progress: bool = False,

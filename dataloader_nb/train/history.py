@@ -54,6 +54,12 @@ class History(dict[str, list[float]]):
         for name in self.keys() - metrics:  # An earlier call of `fit` in the same folder had it.
             self[name].append(np.nan)
 
+    def end_at(self, epoch: int, loader_state: Tree) -> None:
+        """Close the record after `epoch`, dropping any later report."""
+        count, self.loader_state = sum(number <= epoch for number in self.epochs), loader_state
+        for values in self.epochs, self.steps, self.skipped, *self.values():
+            del values[count:]
+
     def to_json(self) -> dict[str, Any]:
         """A copy of the records as plain lists."""
         counts = {name: list(getattr(self, name)) for name in ("epochs", "steps", "skipped")}
