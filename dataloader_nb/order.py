@@ -136,6 +136,13 @@ def _cycle_walk(shuffle: Callable[[Any], Any], positions: Any, length: int) -> A
     return jax.lax.while_loop(lambda loop: loop[1].any(), again, start)[0]
 
 # %% ../nbs/library/order.ipynb #87910f6a
+def _ranks(hashes: Any, cells: Any) -> Any:
+    """How many of all the hashes are below each cell's own."""
+    if cells.size == 1:  # Under `vmap` each position may have its own key, and needs no others.
+        return (hashes[cells.ravel()] > hashes).sum().reshape(cells.shape)
+    return (hashes[:, None] > hashes[None, :]).sum(axis=1)[cells]
+
+
 def permute(words: Words, positions: Rows, length: int) -> Rows:
     """The rows at `positions` of the shuffle of `range(length)` that the key `words` selects."""
     xp = array_module(words, positions)
@@ -144,7 +151,7 @@ def permute(words: Words, positions: Rows, length: int) -> Rows:
     if length <= 256:
         hashes = xp.arange(length, dtype=np.uint32) + round_keys[0, 0]
         hashes = _hash(_hash(hashes) ^ round_keys[0, 1])
-        rows: Rows = xp.sum(hashes[:, None] > hashes[None, :], axis=1)[cells]
+        rows: Rows = _ranks(hashes, cells)
     else:
         width = math.isqrt(length - 1) + 1
         height = math.ceil(length / width)

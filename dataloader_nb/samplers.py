@@ -45,6 +45,7 @@ class Shuffled(Sampler):
     """Each row once, in a new order for each epoch. This is `ordering="shuffle"`."""
 
     length: int = static()
+    shuffled = True
 
     def __len__(self) -> int:
         return self.length
@@ -81,6 +82,7 @@ class WeightedSampler(Sampler):
     """
 
     line: Line
+    shuffled = True
 
     def __init__(self, weights: Any, num_samples: int | None = None) -> None:
         weights = checked_weights(weights)
@@ -163,10 +165,7 @@ class Schedule:
     @property
     def shuffle(self) -> bool:
         """Whether the order is one of the package's own shuffles."""
-        sampler = self.sampler
-        if isinstance(sampler, Stream):
-            return sampler.shuffled
-        return isinstance(sampler, Shuffled | WeightedSampler)
+        return getattr(self.sampler, "shuffled", False) is True
 
     @cached_property
     def rows(self) -> int:

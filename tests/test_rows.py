@@ -1,4 +1,4 @@
-"""Splits, joins and samplers, over every kind of dataset, at every speed, and in two processes."""
+"""Each way of choosing rows, over every kind of dataset, at every speed, and in two processes."""
 
 import jax
 import numpy as np
@@ -33,6 +33,9 @@ def check_counts(choice, epoch):
         assert counts[~LABELS].max() == counts[LABELS].min() == 1
     elif choice == "weighted":
         np.testing.assert_array_equal(counts, WEIGHTS)
+    elif choice == "mixed":
+        assert (counts[~LABELS].sum(), counts[LABELS].sum()) == (12, 6)
+        assert counts[LABELS].min() >= 1 and counts.max() <= 2
     elif choice == "listed":
         assert epoch.tolist() == CHOSEN
     else:

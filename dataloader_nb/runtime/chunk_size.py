@@ -25,7 +25,7 @@ def room_for_rows(schedule: Schedule) -> int:
     """When compiled code reads for itself, it holds only the row numbers of its steps."""
     room = max(1, min(4096, 2**17 // schedule.batch_size))
     # Short epochs share a call, which holds the rows of one at a time.
-    return 2**14 if schedule.steps < room else room
+    return 2**14 if schedule.end < room else room
 
 
 def room_for_inputs(schedule: Schedule, batch: Tree, depth: int) -> int:

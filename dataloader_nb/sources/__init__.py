@@ -3,6 +3,7 @@ from .array import ArraySource
 from .base import HostSource, Source
 from .disk import DiskSource
 from .environment import GymnaxSource, GymnaxSourceState
+from .mix import MixSource
 from .ragged import RaggedSource, run_cell
 from .resampled import ResampledSource
 from .samples import ReadError
@@ -15,6 +16,7 @@ __all__ = [
     "GymnaxSource",
     "GymnaxSourceState",
     "HostSource",
+    "MixSource",
     "RaggedSource",
     "ReadError",
     "ResampledSource",

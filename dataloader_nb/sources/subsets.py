@@ -10,15 +10,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import numpy as np
 
-from ..arrays import is_numeric
 from .array import ArraySource, Dataset
 from .base import HostSource
 from .indexable import ReadRows, checked_rows, indexable, reader_for
+from .joined import Joined, join
 from .samples import Collate, SampleReader
-from ..tree import Tree, describe
+from ..tree import Tree
 
 # %% ../../nbs/library/sources/subsets.ipynb #91076b38
 def _item(rows: Any, index: int) -> Tree:
@@ -62,42 +61,6 @@ class Subset(Dataset):
         """What a loader calls with each batch's row numbers."""
         return _Renumbered(reader_for(self._rows, collate_fn), self.indices)
 
-# %% ../../nbs/library/sources/subsets.ipynb #f85aad26
-def _blank(examples: dict[int, Tree]) -> Tree:
-    """A batch of no rows that any of these can be joined to. They are by their part's number."""
-
-    def form(batch: Tree) -> Any:
-        leaves, structure = jax.tree.flatten(batch)
-        return structure, [(leaf.shape[1:], is_numeric(leaf)) for leaf in leaves]
-
-    blanks = {part: jax.tree.map(lambda a: a[:0], batch) for part, batch in examples.items()}
-    (first, expected), *others = blanks.items()
-    for part, blank in others:
-        if form(blank) != form(expected):
-            raise ValueError(
-                f"Dataset {part} has batches like {describe(examples[part])}, but dataset {first} "
-                f"like {describe(examples[first])}. They need the same fields and shapes."
-            )
-    return _join(*blanks.values())
-
-
-def _join(*batches: Tree) -> Tree:
-    return jax.tree.map(lambda *arrays: np.concatenate(arrays), *batches)
-
-
-@dataclass(frozen=True, eq=False)
-class _Joined:
-    readers: list[ReadRows]
-    starts: Any
-    blank: Tree
-
-    def __call__(self, rows: Any) -> Tree:
-        parts = np.searchsorted(self.starts, rows, "right") - 1
-        own = rows - self.starts[parts]
-        by_part = _join(self.blank, *(self.readers[p](own[parts == p]) for p in np.unique(parts)))
-        places = np.argsort(np.argsort(parts, kind="stable"))
-        return jax.tree.map(lambda array: array[places], by_part)
-
 # %% ../../nbs/library/sources/subsets.ipynb #417d39cd
 class ConcatDataset(Dataset):
     """The rows of several datasets, one after another. They need the same fields and shapes."""
@@ -123,7 +86,7 @@ class ConcatDataset(Dataset):
         parts = [part for part in self._parts if len(part)]
         if not parts or not all(map(_in_memory, parts)):
             return None
-        return _join(self._reader().blank, *(part.data for part in parts))
+        return join(self._reader().blank, *(part.data for part in parts))
 
     def reader_of_batches(self, collate_fn: Collate | None) -> ReadRows:
         """What a loader calls with each batch's row numbers."""
@@ -131,7 +94,5 @@ class ConcatDataset(Dataset):
             return self._reader()
         return SampleReader(self.__getitem__, collate_fn)  # It must see the whole batch at once.
 
-    def _reader(self) -> _Joined:
-        readers, first = [reader_for(part, None) for part in self._parts], np.zeros(1, np.intp)
-        examples = {i: readers[i](first) for i, part in enumerate(self._parts) if len(part)}
-        return _Joined(readers, self._starts, _blank(examples))
+    def _reader(self) -> Joined:
+        return Joined([reader_for(part, None) for part in self._parts], self._starts)

@@ -12,7 +12,7 @@ from programs.processes import set_up
 
 from dataloader_nb import ConcatDataset, DataLoader, Subset, TrainState, fit, random_split
 from dataloader_nb.samplers import WeightedSampler, balanced
-from dataloader_nb.sources import as_source
+from dataloader_nb.sources import MixSource, as_source
 from dataloader_nb.transforms import BatchTransform, DevicePutTransform
 
 ROWS = np.arange(20, dtype=np.float32)
@@ -28,20 +28,20 @@ def mapped(folder):
 
 DATASETS = {"arrays": lambda folder: ROWS, "mapped": mapped, "python": lambda folder: list(ROWS)}
 
-# A dataset and its ordering, from the dataset of all rows.
+# A source, from the dataset of all rows.
 CHOICES = {
-    "subset": lambda data: (Subset(data, CHOSEN), "shuffle"),
-    "joined": lambda data: (ConcatDataset([Subset(data, CHOSEN), ROWS[:3]]), "shuffle"),
-    "split": lambda data: (random_split(data, [0.75, 0.25], 0, stratify=LABELS)[0], "shuffle"),
-    "weighted": lambda data: (data, WeightedSampler(WEIGHTS, 19)),
-    "balanced": lambda data: (data, balanced(LABELS, 10)),
-    "listed": lambda data: (data, CHOSEN),
+    "subset": lambda data: as_source(Subset(data, CHOSEN)),
+    "joined": lambda data: as_source(ConcatDataset([Subset(data, CHOSEN), ROWS[:3]])),
+    "split": lambda data: as_source(random_split(data, [0.75, 0.25], 0, stratify=LABELS)[0]),
+    "weighted": lambda data: as_source(data, WeightedSampler(WEIGHTS, 19)),
+    "balanced": lambda data: as_source(data, balanced(LABELS, 10)),
+    "listed": lambda data: as_source(data, CHOSEN),
+    "mixed": lambda data: MixSource([Subset(data, range(16)), ROWS[16:]], [2, 1], length=18),
 }
 
 
 def loader_of(choice, dataset, *stages):
-    source = as_source(*CHOICES[choice](dataset))
-    return DataLoader([source, BatchTransform(4), *stages], generator=5)
+    return DataLoader([CHOICES[choice](dataset), BatchTransform(4), *stages], generator=5)
 
 
 def train(loader, epochs, **options):
