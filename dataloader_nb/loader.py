@@ -7,7 +7,7 @@ __all__ = ['DataLoader']
 
 # %% ../nbs/library/loader.ipynb #1d81213e
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -22,8 +22,9 @@ from .runtime import dispatch
 from .runtime.for_loop import run_for_loop
 from .runtime.iterate import Iteration, RepeatDetector, iterate
 from .runtime.stages import stages_from
-from .runtime.state_dict import Cursor, load_cursor, save_cursor
+from .runtime.state_dict import Bookmark, Cursor, load_cursor, save_cursor
 from .runtime.summary import element_spec, summary
+from .runtime.zipped import zip_pipelines
 from .samplers import Schedule, Sequential
 from .tree import Tree, is_traced
 
@@ -31,20 +32,20 @@ from .tree import Tree, is_traced
 class _ForLoop:
     pipeline: Pipeline
     key: Words
-    _cursor: Cursor
+    _bookmark: Bookmark
 
     def __iter__(self) -> Iterator[Tree]:
         """The next epoch, without padding. Pass *e* is epoch *e* of the loader's key."""
-        self._cursor = self._cursor.for_new_loop()
-        return run_for_loop(self.pipeline, np.asarray(self.key), self._cursor)
+        self._bookmark.cursor = self._bookmark.cursor.for_new_loop()
+        return run_for_loop(self.pipeline, np.asarray(self.key), self._bookmark.cursor)
 
     def state_dict(self) -> dict[str, Any]:
         """Where the latest `for` loop has come to: a few numbers, and the arrays of any buffer."""
-        return save_cursor(self.pipeline, self.key, self._cursor)
+        return save_cursor(self.pipeline, self.key, self._bookmark.cursor)
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         """Make the next `for` loop go on from a `state_dict`, at the very batch."""
-        self._cursor = load_cursor(self.pipeline, self.key, saved)
+        self._bookmark.cursor = load_cursor(self.pipeline, self.key, saved)
 
 # %% ../nbs/library/loader.ipynb #743a8ecb
 class _CompiledLoops:
@@ -143,7 +144,21 @@ class DataLoader(_Description, _ForLoop, _CompiledLoops):
         stages = stages_from(dataset, pipeline, backend, batch_size, shuffle, drop_last, options)
         seed = generator if is_traced(generator) else Generator(generator=generator).seed()
         self.pipeline, self.key = Pipeline.build(stages), key_words(seed)
-        self._cursor, self._repeats = Cursor(), RepeatDetector()
+        self._bookmark, self._repeats = Bookmark(Cursor()), RepeatDetector()
+
+    @classmethod
+    def zip(cls, loaders: Mapping[str, "DataLoader"]) -> "DataLoader":
+        """Several loaders side by side. The batch and the mask are dicts under the same names.
+
+        An epoch is the first loader's. The others run on through epochs of their own.
+        """
+        return cls.tree_unflatten(None, zip_pipelines(loaders))
+
+    def with_model(self, state: Tree) -> "DataLoader":
+        """This loader, with the model of a `TrainState`, or any pytree, for an adaptive source."""
+        loader = self.tree_unflatten(None, (self.pipeline.with_model(state), self.key))
+        loader._bookmark, loader._repeats = self._bookmark, self._repeats
+        return loader
 
     # As a pytree, a loader can be an argument of your own compiled function.
 
@@ -154,5 +169,5 @@ class DataLoader(_Description, _ForLoop, _CompiledLoops):
     def tree_unflatten(cls, settings: None, children: Any) -> "DataLoader":
         loader = object.__new__(cls)
         loader.pipeline, loader.key = children
-        loader._cursor, loader._repeats = Cursor(), RepeatDetector()
+        loader._bookmark, loader._repeats = Bookmark(Cursor()), RepeatDetector()
         return loader

@@ -22,6 +22,7 @@ from .runtime.host_draws import call_stage
 from .runtime.readers import Inputs, Location, Reader
 from .runtime.stages import carry_over, choose_reader, sort_stages
 from .samplers import Schedule
+from .sources.adaptive import HeldModel
 from .sources.base import Source
 from .transforms.base import StatefulTransform, Transform
 from .tree import Tree, is_traced, pytree, replace, static
@@ -101,7 +102,8 @@ class Pipeline:
     @property
     def stateful(self) -> bool:
         """Whether a transform has a memory or an effect."""
-        return any(isinstance(stage, StatefulTransform) for stage in self.transforms)
+        own = any(isinstance(stage, StatefulTransform) for stage in self.transforms)
+        return own or any(part.stateful for part in self.reader.parts.values())
 
     def sees_examples(self, index: int) -> bool:
         """Whether a transform is written for one example, and not for a batch."""
@@ -116,6 +118,12 @@ class Pipeline:
             placed = replace(self, reader=self.reader.placed())
             return placed if self.sharding is None else copy_to(self.sharding, placed)
 
+    def with_model(self, state: Tree) -> "Pipeline":
+        """This pipeline, with the model of `state` if its source is adaptive."""
+        if not self.source.adaptive:
+            return self
+        return replace(self, reader=self.reader.with_model(HeldModel.of(state)))
+
     def with_reader(self, reader: Reader) -> "Pipeline":
         """The pipeline to hand to compiled code, when `reader` stands in for its own."""
         return self.placed if reader is self.reader else replace(self, reader=reader)
@@ -125,7 +133,7 @@ def init_state(pipeline: Pipeline, key: Key, keep: LoaderState | None = None) ->
     """The state before the first batch, with the buffers of `keep` if that is given."""
     words = key_words(key)
     words = words if is_traced(words) else np.array(words)  # A copy: `jit` may reuse its memory.
-    memory = [pipeline.source.init_memory(fold(words, -(2**31)))]
+    memory = [pipeline.reader.init_memory(words)]
     for index, stage in enumerate(pipeline.transforms):
         if isinstance(stage, StatefulTransform):
             memory.append(stage.init_memory(spec_after(pipeline, index)))
@@ -145,7 +153,7 @@ def _read(pipeline: Pipeline, state: LoaderState, inputs: Inputs) -> Stepped:
     """Have the reader fetch a step's rows, and split them over the devices."""
     key = as_key(fold(state.stage_words(0), state.step))  # For a source that draws its rows.
     batch, mask, source_memory = pipeline.reader.read(inputs, state.memory[0], key)
-    batch, mask = split_rows(pipeline.sharding, (batch, jnp.asarray(mask)))
+    batch, mask = split_rows(pipeline.sharding, (batch, jax.tree.map(jnp.asarray, mask)))
     return batch, replace(state, memory=(source_memory, *state.memory[1:])), mask
 
 
@@ -177,6 +185,8 @@ def plan(pipeline: Pipeline, state: LoaderState, count: int) -> tuple[LoaderStat
 # %% ../nbs/library/pipeline.ipynb #ec82320e
 def transform(pipeline: Pipeline, batch: Tree, state: LoaderState, mask: jax.Array) -> Stepped:
     """Apply each transform to a batch. Returns the batch, the state and the mask."""
+    if not pipeline.transforms:
+        return batch, state, mask
     positions = state.step * pipeline.schedule.batch_size + jnp.arange(len(mask), dtype=np.int32)
     for index, stage in enumerate(pipeline.transforms):
         words = state.stage_words(index + 1)

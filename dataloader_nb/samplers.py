@@ -125,12 +125,13 @@ class Stream(Sampler):
     """Stands for the order of a stream, which comes as it comes."""
 
     shuffled: bool = static()
+    why: str = static(default=_NO_STEPS)  # Some other sources cannot tell their length either.
 
     def __len__(self) -> int:
-        raise TypeError(_NO_STEPS)
+        raise TypeError(self.why)
 
     def rows(self, words: Words, epoch: Counter, positions: Rows) -> Rows:
-        raise TypeError(_NO_STEPS)
+        raise TypeError(self.why)
 
 # %% ../nbs/library/samplers.ipynb #b09c4e06
 def _padded_positions(steps: Rows, batch_size: int, count: int) -> tuple[Rows, Mask]:

@@ -22,7 +22,7 @@ from ..order import Counter
 from ..pipeline import LoaderState, Pipeline, plan, wrap
 from .chunk_size import StepTimer, room_for_inputs, room_for_rows
 from .prefetch import Prefetcher
-from .readers import HostBatch
+from .readers import HostBatch, Inputs
 from ..tree import Tree
 
 # %% ../../nbs/library/runtime/chunks.ipynb #21c286d4
@@ -85,7 +85,8 @@ def _masked_after(batches: Iterator[HostBatch], count: int) -> Iterator[HostBatc
         count -= 1
         yield loaded
     if loaded is not None:
-        yield from itertools.repeat(loaded._replace(mask=np.zeros_like(loaded.mask)), count)
+        nothing = jax.tree.map(np.zeros_like, loaded.mask)
+        yield from itertools.repeat(loaded._replace(mask=nothing), count)
 
 
 def _read_by_python(
@@ -124,23 +125,31 @@ def run_steps(
     steps: Counter,
     room: int,
     epochs: Counter,
+    adapt: Callable[[Pipeline, Tree], Pipeline] = lambda pipeline, carry: pipeline,
 ) -> tuple[LoaderState, Tree, Tree]:
     """Run a `Chunk`, under `jit`. Returns the state, the carry, and `room` rows of outputs.
 
     `step_at(state)` is the step for the batch that `state` is about to give.
+    `adapt(pipeline, carry)` may give the pipeline the carry's model.
     The state stays at the end of its last epoch, and is not wrapped into the next.
     """
+
     # Under `jit` each is traced once, for the outputs' shapes and for the loop alike.
-    body = jax.jit(lambda loop, inputs: loop_body(pipeline, step_at(loop.loader))(loop, inputs))
-    prepare = jax.jit(lambda state: plan(pipeline, state, min(room, pipeline.schedule.end)))
+    @jax.jit
+    def body(loop: LoopState, inputs: Inputs) -> tuple[LoopState, Tree]:
+        return loop_body(adapt(pipeline, loop.carry), step_at(loop.loader))(loop, inputs)
+
+    @jax.jit
+    def prepare(state: LoaderState, carry: Tree) -> tuple[LoaderState, Inputs]:
+        return plan(adapt(pipeline, carry), state, min(room, pipeline.schedule.end))
 
     def first_output() -> Tree:
-        planned, inputs = prepare(state)
+        planned, inputs = prepare(state, carry)
         return body(LoopState(planned, carry), unstack(inputs, 0))[1]
 
     def run_epoch(epoch: jax.Array, so_far: tuple[LoopState, Tree]) -> tuple[LoopState, Tree]:
         loop, outputs = so_far
-        planned, inputs = prepare(wrap(pipeline, loop.loader))
+        planned, inputs = prepare(wrap(pipeline, loop.loader), loop.carry)
 
         def run_step(index: jax.Array, so_far: tuple[LoopState, Tree]) -> tuple[LoopState, Tree]:
             loop, outputs = so_far

@@ -7,8 +7,8 @@ __all__ = ['run_for_loop']
 
 # %% ../../nbs/library/runtime/for_loop.ipynb #0b115fe9
 import warnings
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -25,6 +25,7 @@ from .programs import cached_jit
 from .readers import Preloaded, padded
 from .row_flow import displaces_rows, reordered_lengths
 from .state_dict import Cursor
+from .zipped import ZipReader
 from ..sources.base import Batches
 from ..tree import Tree, describe, replace
 
@@ -183,13 +184,37 @@ def _from_the_device(pipeline: Pipeline, words: Words, cursor: Cursor) -> Batche
     return _from_compiled_code(pipeline, state, cursor)
 
 
+def _without_end(pipeline: Pipeline, words: Words, cursor: Cursor) -> Generator[Tree, None, None]:
+    while True:
+        yield from run_for_loop(pipeline, words, cursor)
+        cursor.epoch, cursor.step = cursor.epoch + 1, 0
+
+
+def _side_by_side(pipeline: Pipeline, reader: ZipReader, words: Words, cursor: Cursor) -> Batches:
+    """A zip's batches, each part from its own `for` loop."""
+    [memories] = cursor.memory or init_state(pipeline, words).memory
+    cursors, loops = {}, {}
+    with ExitStack() as stack:
+        for name, (key, epoch, step) in reader.locations(words, cursor.epoch, cursor.step).items():
+            cursors[name] = own = Cursor(int(epoch), int(step), memories[name])
+            loops[name] = stack.enter_context(closing(_without_end(reader.parts[name], key, own)))
+        for _ in range(cursor.step, reader.schedule.steps):
+            batch = {name: next(loop) for name, loop in loops.items()}
+            cursor.memory = ({name: own.memory for name, own in cursors.items()},)
+            yield batch, None
+
+
+def _batches(pipeline: Pipeline, words: Words, cursor: Cursor) -> Batches:
+    if isinstance(pipeline.reader, ZipReader):
+        return _side_by_side(pipeline, pipeline.reader, words, cursor)
+    if (batches := pipeline.reader.host_batches(words, cursor.epoch, cursor.step)) is None:
+        return _from_the_device(pipeline, words, cursor)
+    return _transformed(batches, pipeline, words, cursor) if pipeline.transforms else batches
+
+
 def run_for_loop(pipeline: Pipeline, words: Words, cursor: Cursor) -> Iterator[Tree]:
     """The valid rows of the rest of an epoch, batch by batch. Moves `cursor` along."""
-    batches = pipeline.reader.host_batches(words, cursor.epoch, cursor.step)
-    if batches is None:
-        batches = _from_the_device(pipeline, words, cursor)
-    elif pipeline.transforms:
-        batches = _transformed(batches, pipeline, words, cursor)
+    batches = _batches(pipeline, words, cursor)
     as_read = pipeline.batch_at == 0 and not (pipeline.transforms or pipeline.device_put)
     with closing(batches), cursor.running():
         for batch, mask in batches:

@@ -23,7 +23,7 @@ from ..pipeline import LoaderState, Pipeline, advance, enter_epoch
 from .chunk_size import can_run_ahead, room_for_outputs
 from .dispatch import call_next, check_place
 from .programs import cached_jit
-from .readers import Inputs
+from .readers import DeviceReader, Inputs
 from ..tree import Tree, is_traced
 
 # %% ../../nbs/library/runtime/iterate.ipynb #47170c53
@@ -86,6 +86,8 @@ def _in_groups(pipeline: Pipeline, state: LoaderState, steps: int, count: int) -
 
 # %% ../../nbs/library/runtime/iterate.ipynb #e3c469e3
 def _batches_per_call(pipeline: Pipeline, state: LoaderState) -> int:
+    if not isinstance(pipeline.reader, DeviceReader):  # Only its inputs are just rows and masks.
+        return 1
     size = pipeline.schedule.batch_size
     inputs = np.zeros(size, np.int32), np.ones(size, bool)
 

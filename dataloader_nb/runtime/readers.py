@@ -15,10 +15,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..arrays import narrow, pad, spec_of
-from ..order import Counter, Mask, Rows, Words, as_key
+from ..order import Counter, Mask, Rows, Words, as_key, fold
 from .host_draws import call_stage
 from .prefetch import Prefetcher
 from ..samplers import Schedule
+from ..sources.adaptive import HeldModel
 from ..sources.base import Batches, HostSource, Source
 from ..tree import Tree, pytree, replace, static
 
@@ -64,6 +65,19 @@ class Reader(ABC):
     def may_mask_all(self) -> bool:
         """Whether a step within the epoch may have no valid row."""
         return False
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        """The pipelines that this one reads side by side, if it is a zip."""
+        return {}
+
+    def init_memory(self, words: Words) -> Tree:
+        """The source's first memory, given the loader's key."""
+        return self.source.init_memory(fold(words, -(2**31)))
+
+    def with_model(self, model: HeldModel) -> "Reader":
+        """This reader, with a model for its adaptive source."""
+        return self
 
     @abstractmethod
     def plan(self, words: Words, epoch: Counter, steps: Rows) -> Inputs:
@@ -113,6 +127,12 @@ class DeviceReader(Reader):
     @property
     def on_device(self) -> bool:
         return True
+
+    def with_model(self, model: HeldModel) -> Reader:
+        source, schedule = self.source.with_model(model), self.schedule
+        if schedule.length is None:  # Only now can it tell how many rows it has.
+            schedule = source.schedule(schedule.batch_size, schedule.drop_last)
+        return replace(self, source=source, schedule=schedule)
 
     def plan(self, words: Words, epoch: Counter, steps: Rows) -> tuple[Rows, Mask]:
         return self.schedule.locate(words, epoch, steps)

@@ -16,6 +16,7 @@ import numpy as np
 
 from ..order import Words, is_key
 from ..pipeline import Pipeline
+from .zipped import ZipReader
 from ..samplers import Sampler
 from ..tree import Tree
 
@@ -81,6 +82,10 @@ def order_settings(pipeline: Pipeline) -> dict[str, Any]:
     }
     if isinstance(pipeline.source.ordering, Sampler):  # Else absent, as in what is already saved.
         settings["the sampler"] = _digest(schedule.sampler)
+    if isinstance(reader := pipeline.reader, ZipReader):
+        for name, offset in reader.keys(np.zeros(2, np.uint32)).items():
+            own = fingerprint(reader.parts[name], offset)
+            settings |= {f"{setting} of {name!r}": value for setting, value in own.items()}
     return settings
 
 

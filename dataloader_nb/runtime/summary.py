@@ -6,6 +6,8 @@
 __all__ = ['element_spec', 'summary']
 
 # %% ../../nbs/library/runtime/summary.ipynb #5ea29789
+from textwrap import indent
+
 import jax
 
 from ..pipeline import Pipeline, spec_after
@@ -29,6 +31,9 @@ def element_spec(pipeline: Pipeline) -> Tree:
 
 def summary(pipeline: Pipeline) -> str:
     """A line for each stage, with what comes out of it."""
+    if parts := pipeline.reader.parts:
+        named = (indent(f"{name!r}: {summary(part)}", "  ") for name, part in parts.items())
+        return "\n".join(["DataLoader.zip", *named])
     schedule, batch_at = pipeline.schedule, pipeline.batch_at
     stages = [pipeline.source, *pipeline.transforms]
     lines = [
@@ -52,7 +57,7 @@ def summary(pipeline: Pipeline) -> str:
     if isinstance(pipeline.source.ordering, Sampler):
         order = f"ordered by {type(schedule.sampler).__name__}"
     size = (
-        "a stream"
+        ("no model yet" if pipeline.source.adaptive else "a stream")
         if schedule.length is None
         else f"{schedule.rows:,} rows in {schedule.steps:,} steps"
     )

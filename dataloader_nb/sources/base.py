@@ -14,6 +14,7 @@ import numpy as np
 
 from ..order import Counter, Mask, Rows, Words
 from ..samplers import Ordering, Sampler, Schedule, Sequential, Shuffled
+from .adaptive import HeldModel
 from ..tree import Tree, check_pytree, is_traced
 
 # %% ../../nbs/library/sources/base.ipynb #6ec6e2b0
@@ -104,6 +105,13 @@ class Source:
     ) -> tuple[Tree, Tree]:
         """One step's batch, and the memory after it."""
         return self.read(rows), memory
+
+    adaptive = False
+    """Whether its rows depend on the model."""
+
+    def with_model(self, model: HeldModel) -> "Source":
+        """An adaptive source with this model, for `enter_epoch` to use."""
+        return self
 
 # %% ../../nbs/library/sources/base.ipynb #850fbb8c
 Batches: TypeAlias = Generator[tuple[Tree, Mask | None], None, None]

@@ -6,6 +6,7 @@
 __all__ = ['GymnaxSourceState', 'GymnaxSource']
 
 # %% ../../nbs/library/sources/environment.ipynb #a9c449dd
+import dataclasses
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -15,8 +16,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..arrays import check_count, narrow, own_copy, spec_of
-from ..order import as_key, fold, key_words
+from ..order import Counter, as_key, fold, key_words
 from ..runtime.programs import cached_jit
+from .adaptive import NO_MODEL, HeldModel
 from .base import Source
 from ..tree import Tree, as_partial, describe, pytree, replace, static
 
@@ -31,6 +33,8 @@ class GymnaxSourceState:
     new_episode: Any
     policy_state: Tree
     changing: tuple[bool, ...] = static()  # For each policy leaf, whether the policy changes it.
+    model: Tree = None  # The arrays of an adaptive source's, at the start of this epoch.
+    epoch: Any = None
 
     def changed_leaves(self) -> list[Any]:
         """The policy state's leaves, with `None` for each shared one."""
@@ -63,6 +67,8 @@ class GymnaxSource(Source):
         How many steps of the environment make an epoch. A batch is consecutive steps.
     num_envs
         Run this many environments side by side: a batch has the axes (steps, environments, ...).
+    adaptive
+        Give `policy_step_fn` a fifth argument: the model, as it stands at the epoch's start.
     """
 
     env: Any = static()
@@ -71,6 +77,8 @@ class GymnaxSource(Source):
     policy_state_template: Tree = None
     steps_per_epoch: int = static(default=1024)
     num_envs: int | None = static(default=None)
+    adaptive: bool = static(default=False)
+    model: HeldModel | None = dataclasses.field(default_factory=lambda: None, init=False)
 
     ordering = "sequential"
 
@@ -124,29 +132,58 @@ class GymnaxSource(Source):
             for leaf, changes in zip(leaves, changing, strict=True)
         ]
         policy_state = jax.tree.unflatten(structure, leaves)
-        return GymnaxSourceState(key, obs, env_state, new_episode, policy_state, changing)
+        memory = GymnaxSourceState(key, obs, env_state, new_episode, policy_state, changing)
+        if self.adaptive:
+            return replace(memory, model=jax.tree.leaves(self.model), epoch=np.int32(-1))
+        return memory
+
+    def with_model(self, model: HeldModel) -> "GymnaxSource":
+        return replace(self, model=model)
+
+    def enter_epoch(self, memory: Tree, epoch: Counter, key: jax.Array) -> Tree:
+        if not self.adaptive:
+            return memory
+        if self.model is None:
+            raise TypeError(NO_MODEL)
+        newest = jax.tree.leaves(self.model)
+        model = jax.lax.cond(memory.epoch == epoch, lambda: memory.model, lambda: newest)
+        return replace(memory, model=model, epoch=epoch)
 
     def take(self, memory: Tree, rows: jax.Array, mask: jax.Array, key: Any) -> tuple[Tree, Tree]:
+        model = jax.tree.unflatten(jax.tree.structure(self.model), memory.model or [])
+
         def step(moving: GymnaxSourceState) -> tuple[GymnaxSourceState, Tree]:
             policy_state = memory.policy_with(moving.policy_state)
-            after, row = self._step(replace(moving, policy_state=policy_state))
+            after, row = self._step(replace(moving, policy_state=policy_state), model)
             return replace(after, policy_state=after.changed_leaves()), own_copy(row)
 
         def step_if(moving: GymnaxSourceState, valid: jax.Array) -> tuple[GymnaxSourceState, Tree]:
             after, row = self._for_each(step)(moving)
             return jax.tree.map(lambda new, old: jnp.where(valid, new, old), after, moving), row
 
-        moving = replace(memory, policy_state=memory.changed_leaves())
+        moving = replace(memory, policy_state=memory.changed_leaves(), model=None, epoch=None)
         moving, batch = jax.lax.scan(step_if, moving, mask)
         batch = jax.tree.map(lambda leaf: leaf[rows - rows[0]], batch)  # Padding repeats real rows.
-        return batch, replace(moving, policy_state=memory.policy_with(moving.policy_state))
+        policy_state = memory.policy_with(moving.policy_state)
+        return batch, replace(
+            moving, policy_state=policy_state, model=memory.model, epoch=memory.epoch
+        )
+
+    def _act(self, model: HeldModel | None, *given: Tree) -> tuple[Tree, Tree]:
+        if not self.adaptive:
+            return self.policy_step_fn(*given)
+        if model is None:
+            raise TypeError(NO_MODEL)
+        return self.policy_step_fn(*given, model.get())
 
     def _for_each(self, fn: Callable[[Tree], Tree]) -> Callable[[Tree], Tree]:
         return fn if self.num_envs is None else jax.vmap(fn)
 
-    def _step(self, now: GymnaxSourceState) -> tuple[GymnaxSourceState, Tree]:
+    def _step(
+        self, now: GymnaxSourceState, model: HeldModel | None
+    ) -> tuple[GymnaxSourceState, Tree]:
         key, policy_key, env_key = jax.random.split(as_key(now.key), 3)
-        action, policy = self.policy_step_fn(now.obs, now.policy_state, now.new_episode, policy_key)
+        action, policy = self._act(model, now.obs, now.policy_state, now.new_episode, policy_key)
         result = self.env.step(env_key, now.env_state, action, self.env_params)
         if len(result) != 6:
             raise TypeError(f"env.step returns {len(result)} values, not the 6 of gymnax>=1.1.")
@@ -164,7 +201,7 @@ class GymnaxSource(Source):
 
         def trace(obs: Tree, policy_state: Tree, new_episode: Any, key: Any) -> None:
             given, before = jax.tree.leaves(policy_state), spec_of(policy_state)
-            result = self.policy_step_fn(obs, policy_state, new_episode, key)
+            result = self._act(self.model, obs, policy_state, new_episode, key)
             if not (isinstance(result, tuple | list) and len(result) == 2):
                 raise TypeError("policy_step_fn must return a pair: `return action, policy_state`.")
             if (after := spec_of(own_copy(result[1]))) != before:

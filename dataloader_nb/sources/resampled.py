@@ -6,20 +6,24 @@
 __all__ = ['ResampledSource']
 
 # %% ../../nbs/library/sources/resampled.ipynb #596796ae
+import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import Partial
 
 from ..arrays import as_columns, narrow, own_copy
 from ..order import Counter, Words, as_key
 from ..runtime.host_draws import draws_when_recorded
 from ..runtime.programs import cached_jit
-from ..samplers import Ordering
+from ..samplers import Ordering, Schedule, Stream
+from .adaptive import NO_MODEL, HeldModel
 from .base import Source, checked_ordering
-from ..tree import Tree, as_partial, pytree
+from ..tree import Tree, as_partial, is_compiling, pytree, replace, static
 
 # %% ../../nbs/library/sources/resampled.ipynb #60dd78ca
 _WORDS = np.zeros(2, np.uint32)
@@ -41,7 +45,7 @@ def _ignores_its_key(fn: Any) -> bool:
     return True
 
 
-def _check_draws(fn: Any) -> None:
+def _check_draws(fn: Any, needs_key: bool) -> None:
     try:
         frozen = draws_when_recorded(lambda: fn(as_key(_WORDS)))
     except TypeError as error:
@@ -52,14 +56,26 @@ def _check_draws(fn: Any) -> None:
             "fn draws from NumPy's or Python's generator. Compiling would freeze those numbers, "
             f"and every epoch would get the same. {_FIX}"
         )
-    if _ignores_its_key(fn):
+    if needs_key and _ignores_its_key(fn):
         raise ValueError(f"fn ignores its key, so every epoch would be the same. {_FIX}")
 
-# %% ../../nbs/library/sources/resampled.ipynb #71ae9976
+# %% ../../nbs/library/sources/resampled.ipynb #57746653
 @cached_jit
 def _draw(fn: Callable[[jax.Array], Tree], words: Any) -> Tree:
     # A weak type, as of `0.1 * jnp.arange(n)`, would change the state's type and compile again.
     return own_copy(narrow(as_columns(fn(as_key(words)))))
+
+
+def _given_model(fn: Callable[..., Tree], model: HeldModel | None, key: jax.Array) -> Tree:
+    return fn(key, None if model is None else model.get())
+
+
+def _draws_without_model(fn: Callable[..., Tree]) -> bool:
+    try:
+        jax.eval_shape(lambda words: fn(as_key(words), None), _WORDS)
+    except Exception:  # If `None` was not the cause, the error comes again with the model.
+        return False
+    return True
 
 
 @pytree
@@ -73,20 +89,49 @@ class ResampledSource(Source):
         `jax.tree_util.Partial` can change without compiling again.
     ordering
         `"sequential"`, `"shuffle"` or a `Sampler`.
+    adaptive
+        Call `fn(key, model)`, with the model as it stands at the epoch's start. A loader that has
+        been given none calls it with `None`.
     """
 
-    fn: Callable[[jax.Array], Tree]
+    fn: Callable[..., Tree]
     ordering: Ordering = "sequential"
-
-    memory_is_cache = True  # The key and the epoch determine it, so nobody need save it.
+    adaptive: bool = static(default=False)
+    model: HeldModel | None = dataclasses.field(default_factory=lambda: None, init=False)
 
     def __post_init__(self) -> None:
         vars(self)["ordering"] = checked_ordering(self.ordering)
         vars(self)["fn"] = as_partial(self.fn)
-        _check_draws(self.fn)
+        if self._can_draw:
+            _check_draws(self._from_key, needs_key=not self.adaptive)
+
+    @property
+    def memory_is_cache(self) -> bool:  # type: ignore[override]
+        return not self.adaptive  # The key and the epoch determine it, so nobody need save it.
+
+    @property
+    def _can_draw(self) -> bool:
+        return not self.adaptive or self.model is not None or _draws_without_model(self.fn)
+
+    @property
+    def _from_key(self) -> Callable[[jax.Array], Tree]:
+        return Partial(_given_model, self.fn, self.model) if self.adaptive else self.fn
+
+    def with_model(self, model: HeldModel) -> "ResampledSource":
+        source = replace(self, model=model)
+        if self.model is None and not is_compiling():
+            _check_draws(source._from_key, needs_key=False)
+        return source
+
+    def schedule(self, batch_size: int, drop_last: bool) -> Schedule:
+        if not self._can_draw:
+            return Schedule(Stream(False, NO_MODEL), batch_size, drop_last)
+        return super().schedule(batch_size, drop_last)
 
     def _spec(self) -> Tree:
-        return jax.eval_shape(_draw, self.fn, _WORDS)
+        if not self._can_draw:
+            raise TypeError(NO_MODEL)
+        return jax.eval_shape(_draw, self._from_key, _WORDS)
 
     def __len__(self) -> int:
         return int(jax.tree.leaves(self._spec())[0].shape[0])
@@ -98,7 +143,8 @@ class ResampledSource(Source):
     def enter_epoch(self, memory: Tree, epoch: Counter, key: jax.Array) -> Tree:
         words = jax.random.key_data(key)
         current = (memory["epoch"] == epoch) & (memory["key"] == words).all()
-        arrays = jax.lax.cond(current, lambda: memory["arrays"], lambda: _draw(self.fn, words))
+        draw = partial(_draw, self._from_key, words)
+        arrays = jax.lax.cond(current, lambda: memory["arrays"], draw)
         return {"epoch": epoch, "key": words, "arrays": arrays}
 
     def take(

@@ -14,6 +14,7 @@ import jax
 import numpy as np
 
 from ..order import is_key
+from ..sources.adaptive import HeldModel
 from ..sources.base import Source
 from .checkpoints import Checkpoint
 from ..tree import Tree
@@ -29,7 +30,7 @@ def _sample(array: Any) -> np.ndarray:
 def data_checksum(source: Source) -> int:
     """A checksum of the arrays that a source holds. It says nothing of rows that Python reads."""
     checksum = 0
-    for leaf in jax.tree.leaves(source):
+    for leaf in jax.tree.leaves(source, is_leaf=lambda node: isinstance(node, HeldModel)):
         is_array = isinstance(leaf, np.ndarray | jax.Array) and not is_key(leaf)
         if is_array and leaf.dtype != object and getattr(leaf, "is_fully_addressable", True):
             checksum = zlib.crc32(_sample(leaf).tobytes(), checksum)

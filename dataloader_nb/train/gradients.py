@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 
 from ..runtime.host_draws import draws_on_host
-from .losses import LossFn, Totals, call_loss, with_key
+from .losses import TERM, LossFn, Totals, call_loss, with_key
 from .optimizers import conjugate
 from .state import TrainState
 from ..tree import Tree, pytree, static
@@ -63,6 +63,7 @@ def _objective(
     return mean_of(outcome.totals["loss"]), Pass(after, *outcome)
 
 # %% ../../nbs/library/train/gradients.ipynb #0b4ddcf6
+_NO_PARTS = "microbatches= takes one loss over one loader, and not a dict of losses or a zip."
 _OnPart = Callable[[TrainState, Tree, Any, Tree], tuple[Tree, Pass]]
 
 
@@ -81,6 +82,8 @@ def _in_parts(
     """`fn` gives a mean over what is valid, and a `Pass`. This gives the same for a whole batch."""
     if parts == 1:
         return fn(state, batch, mask, carry)
+    if isinstance(mask, dict):
+        raise TypeError(_NO_PARTS)
     if (rows := len(mask)) % parts:
         divisors = [n for n in range(1, rows + 1) if rows % n == 0]
         raise ValueError(
@@ -104,6 +107,8 @@ def _in_parts(
 
     changing = state.replace(params=None, opt_state=None)
     shapes, example = jax.eval_shape(on_part, changing, jnp.int32(0))
+    if any(name.startswith(TERM) for name in example.totals):
+        raise TypeError(_NO_PARTS)
     wide = example.totals["loss"].dtype
     zeros = jax.tree.map(lambda a: jnp.zeros(a.shape, jnp.promote_types(a.dtype, wide)), shapes)
     indices = jnp.arange(parts, dtype=jnp.int32)

@@ -17,6 +17,7 @@ from jax.tree_util import PyTreeDef
 
 from ..arrays import narrow, own_copy
 from ..extras import is_instance
+from ..sources.adaptive import HeldModel
 from .losses import SKIPPED, Masked, Totals, metric_totals
 from .state import TrainState
 from ..tree import Tree, pytree, replace, static
@@ -65,6 +66,10 @@ class OwnState:
     def tree(self) -> Tree:
         """The state as its owner knows it."""
         return self.structure.unflatten(self.arrays.get(name, leaf) for name, leaf in self.leaves)
+
+    def held_model(self) -> HeldModel:
+        """An adaptive source gets the whole state, since only its owner knows the model in it."""
+        return HeldModel(self, "tree")
 
     def with_tree(self, tree: Tree) -> "OwnState":
         """This state with the arrays of a tree like its own."""
@@ -131,8 +136,9 @@ def take_step(
         raise TypeError("step_fn(state, batch, mask) must return `state, {name: values}`.")
     new, metrics = _checked(given(), result[0]), {} if result[1] is None else result[1]
     metrics = metrics if isinstance(metrics, Mapping) else {"loss": metrics}
+    rows = sum(part.sum() for part in jax.tree.leaves(mask))
     weighed = {
-        name: it if isinstance(it, tuple) or jnp.ndim(it) else Masked(it, mask.sum())
+        name: it if isinstance(it, tuple) or jnp.ndim(it) else Masked(it, rows)
         for name, it in metrics.items()
     }
     totals = metric_totals(weighed, mask) | {SKIPPED: jnp.array([0, 1], np.float32)}  # Never empty.

@@ -86,6 +86,8 @@ def predict(
     of those; by default it is `model(batch)`. `key` seeds the loader's random stages.
     """
     pipeline = pipeline_of(loader, state)
+    if pipeline.reader.parts:
+        raise TypeError("The loaders of a zip have different rows. Call `predict` on each.")
     if pipeline.schedule.shuffle:
         warnings.warn(
             "This loader shuffles, so the predictions are not in the data's order. Use "

@@ -25,7 +25,7 @@ from ..runtime.programs import cached_jit
 from ..runtime.serialization import order_settings
 from .gradients import unless
 from .layout import Layout, automatic_axes, beside
-from .losses import SKIPPED, Totals, with_key
+from .losses import SKIPPED, TERM, Totals, with_key
 from .own_step import OwnState, weights_of
 from .state import TrainState
 from ..tree import Tree, is_compiling, is_traced, pytree, replace, static
@@ -64,7 +64,9 @@ def means(totals: Totals) -> dict[str, float]:
     ordered = sorted(totals.items(), key=lambda item: item[0] != "loss")
     values = {name: float(total / count) if count else np.nan for name, (total, count) in ordered}
     values.pop(SKIPPED, None)
-    return values
+    if terms := [name for name in totals if name.startswith(TERM) and totals[name][1]]:
+        values["loss"] = sum(values[name] for name in terms)  # Each is exact over its own rows.
+    return {name.removeprefix(TERM): value for name, value in values.items()}
 
 
 def skipped_steps(totals: Totals) -> int:
@@ -126,7 +128,7 @@ def pipeline_of(loader: DataLoader, state: TrainState | OwnState) -> Pipeline:
         )
     if is_traced(state) or is_compiling():
         raise TypeError("To transform a whole run, put `single_train_step` in `loader.scan_epoch`.")
-    return beside(state, loader.pipeline)
+    return beside(state, loader.pipeline.with_model(state))
 
 # %% ../../nbs/library/train/run.ipynb #ba2418c0
 class Carry(NamedTuple):
@@ -147,6 +149,12 @@ def count_not_finite(state: TrainState | OwnState) -> jax.Array:
     return sum(counts, jnp.int32(0))
 
 
+def _with_current_model(pipeline: Pipeline, carry: Carry) -> Pipeline:
+    # `evaluate` carries no parameters. They cannot change, and its pipeline has them already.
+    is_fixed = isinstance(carry.state, TrainState) and carry.state.params is None
+    return pipeline if is_fixed else pipeline.with_model(carry.state)
+
+
 @partial(cached_jit, static_argnames="room", donate_argnames=("position", "carry"))
 def train_steps(
     pipeline: Pipeline,
@@ -165,13 +173,16 @@ def train_steps(
         (state, hidden), totals = layout.call(keyed, old, batch, mask)
         # This is a pass over the whole state, so it goes only where a batch can be empty.
         if pipeline.stateful or pipeline.reader.may_mask_all:
-            state = unless(~mask.any(), old.state, state)
+            has_rows = jnp.array([part.any() for part in jax.tree.leaves(mask)]).any()
+            state = unless(~has_rows, old.state, state)
         return Carry(layout.keep(state), hidden), totals
 
     def step_at(at: LoaderState) -> ModelStep:
         return partial(take, at)
 
-    position, carry, totals = run_steps(pipeline, position, carry, step_at, steps, room, epochs)
+    position, carry, totals = run_steps(
+        pipeline, position, carry, step_at, steps, room, epochs, _with_current_model
+    )
     measured = totals, count_not_finite(carry.state)
     hidden, measured = keep_whole(pipeline.sharding, (carry.hidden, measured))
     return position, Carry(layout.keep(carry.state), hidden), measured

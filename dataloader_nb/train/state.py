@@ -17,6 +17,7 @@ import numpy as np
 
 from ..arrays import narrow, own_copy
 from ..order import Key, as_key, key_words
+from ..sources.adaptive import HeldModel
 from .models import Bound, split_model, warn_of_frozen_layers
 from .optimizers import eval_params, init_optimizer
 from .trainable import Trainable
@@ -127,6 +128,11 @@ class TrainState:
     def model(self) -> Callable[..., Any]:
         """The model with its current parameters, in evaluation mode."""
         return self.bind(self.eval_params, train=False)[0]
+
+    def held_model(self) -> HeldModel:
+        """As much of this state as an adaptive source needs to make `model`."""
+        unused = dict.fromkeys(["opt_state", "optimizer", "epoch", "unfinished"])
+        return HeldModel(self.replace(params=self.eval_params, **unused), "model")
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # An optimizer is made of inner functions, which `pickle` refuses.
