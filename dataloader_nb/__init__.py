@@ -1,7 +1,7 @@
 from . import sources as sources  # First: it and the backends use each other's modules.
 from .backends.registry import DataloaderBackends, get_backend_compatibilities
 from .compat import keep_old_paths as _keep_old_paths
-from .generator import Generator, manual_seed
+from .generator import Generator, get_config, manual_seed
 from .loader import DataLoader
 from .profiling import profile
 from .sources.array import ArrayDataset, Dataset
@@ -35,6 +35,7 @@ __all__ = [
     "evaluate",
     "fit",
     "get_backend_compatibilities",
+    "get_config",
     "load_model",
     "manual_seed",
     "predict",

@@ -26,6 +26,7 @@ from .runtime.state_dict import Bookmark, Cursor, load_cursor, save_cursor
 from .runtime.summary import element_spec, summary
 from .runtime.zipped import zip_pipelines
 from .samplers import Schedule, Sequential
+from .sources.chain import Chain
 from .tree import Tree, is_traced
 
 # %% ../nbs/library/loader.ipynb #2e7829c0
@@ -39,6 +40,10 @@ class _ForLoop:
         self._bookmark.cursor = self._bookmark.cursor.for_new_loop()
         return run_for_loop(self.pipeline, np.asarray(self.key), self._bookmark.cursor)
 
+    def __next__(self) -> Tree:
+        """The next batch of one running pass. After its `StopIteration`, the next pass begins."""
+        return self._bookmark.next_batch(self.__iter__)
+
     def state_dict(self) -> dict[str, Any]:
         """Where the latest `for` loop has come to: a few numbers, and the arrays of any buffer."""
         return save_cursor(self.pipeline, self.key, self._bookmark.cursor)
@@ -46,6 +51,7 @@ class _ForLoop:
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         """Make the next `for` loop go on from a `state_dict`, at the very batch."""
         self._bookmark.cursor = load_cursor(self.pipeline, self.key, saved)
+        self._bookmark.running = None
 
 # %% ../nbs/library/loader.ipynb #743a8ecb
 class _CompiledLoops:
@@ -171,3 +177,6 @@ class DataLoader(_Description, _ForLoop, _CompiledLoops):
         loader.pipeline, loader.key = children
         loader._bookmark, loader._repeats = Bookmark(Cursor()), RepeatDetector()
         return loader
+
+
+Chain.make_loader = DataLoader

@@ -216,16 +216,54 @@ def test_a_source_alone_steps_as_cyreals_does(cyreal):
         results.append(row)
     ours, theirs = results
     assert describe({field: ours[field] for field in theirs}) == describe(theirs)
-    with pytest.raises(TypeError, match=r"5 values, not the 6 of gymnax>=1\.1"):
-        source = modules("dataloader_nb")[1].GymnaxSource(Older(), env_params, lean, 0)
-        source.next(source.init_state(0))
+
+
+class Counter:
+    """An environment of five values, which does not reset itself."""
+
+    def reset(self, key, params):
+        return jnp.zeros(1), jnp.zeros(())
+
+    def step(self, key, state, action, params):
+        return (state + action)[None], state + action, -state, state + action >= 3, {}
+
+
+def test_an_environment_of_five_values_gives_cyreals_rows(cyreal):
+    def act(obs, pace, new_episode, key):
+        return pace + new_episode, pace
+
+    results = []
+    for package in "dataloader_nb", "cyreal":
+        _, sources, transforms = modules(package)
+        source = sources.GymnaxSource(Counter(), None, act, jnp.ones(()), 16)
+        chain, rl = transforms.BatchTransform(8)(source), importlib.import_module(f"{package}.rl")
+        loader = modules(package)[0].DataLoader(pipeline=chain)
+        state = rl.set_loader_policy_state(loader.init_state(jax.random.key(0)), jnp.ones(()))
+        results.append(jax.device_get(loader.next(state)[0]))
+    np.testing.assert_equal(*results)
+    assert results[0]["next_state"].ravel().tolist() == [2, 3] * 4
+
+
+@pytest.mark.parametrize("mode", ["batched", "packed"])
+def test_stages_that_are_composed_by_calling_step_as_cyreals_do(cyreal, mode):
+    data = {"context": jnp.arange(48.0).reshape(4, 3, 2, 2), "target": jnp.arange(4)}
+    results = []
+    for package in "dataloader_nb", "cyreal":
+        _, sources, transforms = modules(package)
+        source = sources.ArraySource(data, "sequential")
+        batched = transforms.BatchTransform(2, element_spec_override=source.element_spec())(source)
+        chain = transforms.TimeSeriesBatchTransform(mode=mode)(batched)
+        state = chain.next(chain.init_state(jax.random.key(0)))[2]
+        specs = describe((source.element_spec(), chain.element_spec()))
+        results.append((jax.device_get(chain.next(state)[:2]), specs, chain.steps_per_epoch))
+    np.testing.assert_equal(*results)
 
 
 MISSING = {
     "sources": set(),
     "rl": set(),
     "loader": set(),
-    "transforms": {"SourceTransform", "TimeSeriesBatchTransform"},
+    "transforms": {"SourceTransform"},
     "datasets": {"CelebADataset", "EMNISTDataset"},
 }
 

@@ -84,3 +84,26 @@ def test_the_registry_and_the_compatibilities_cover_the_peers(peer):
     )
     ours = dataloader_nb.get_backend_compatibilities()
     assert list(ours) == list(peer.get_backend_compatibilities())
+
+
+def test_the_global_seed_is_read_and_set_as_there(peer, monkeypatch):
+    for jdl in peer, dataloader_nb:
+        monkeypatch.setattr(jdl.get_config(), "global_seed", 7)
+        assert jdl.Generator().seed() == 7
+        jdl.manual_seed(8)
+        assert jdl.get_config().global_seed == 8
+
+
+def test_next_goes_through_one_pass_after_another():
+    def make():
+        return dataloader_nb.DataLoader(np.arange(5), batch_size=2, shuffle=True)
+
+    loader, twin = make(), make()
+    for _ in range(2):
+        np.testing.assert_equal([next(loader) for _ in range(3)], list(twin))
+        assert next(loader, None) is None
+    _, saved, second = next(loader), loader.state_dict(), next(loader)
+    loader.load_state_dict(saved)
+    np.testing.assert_equal(next(loader), second)
+    of_batches = dataloader_nb.DataLoader(dataloader_nb.DataLoader(np.arange(4)), batch_size=4)
+    assert [batch.shape for _ in range(2) for batch in of_batches] == [(4, 1)] * 2

@@ -99,6 +99,7 @@ def test_a_wrong_answer_shows_its_hint_and_a_right_one_passes(browser, server, t
     run("last_result = 33", "last_result = 31")
     expect_verdict("Exercise 1.1: correct")
     page.screenshot(path=tmp_path / "right.png")
+    page.close()
 
 
 LONG_RUN = """
@@ -137,6 +138,7 @@ def test_an_interrupted_fit_goes_on_from_the_line_that_it_shows(browser, server,
     page.set_default_timeout(180_000)
     page.goto(f"http://127.0.0.1:{port}/doc/tree/run.ipynb?token={token}")
     cells = page.locator(".jp-CodeCell:visible")
+    page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]:visible").wait_for()
 
     def run(index, expected):
         for _ in range(180):  # JupyterLab drops the keys until it has reached its kernel.

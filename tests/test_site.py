@@ -125,7 +125,7 @@ def test_search_leads_to_a_page(page):
 def test_the_reference_has_each_public_name_with_its_arguments(page):
     page.goto("reference/index.html")
     assert set(page.locator("main h2").all_text_contents()) >= {*dataloader_nb.__all__, "History"}
-    assert "epochs: int = 1" in page.locator("#fit pre").first.inner_text()
+    assert "epochs: int | None = 1" in page.locator("#fit pre").first.inner_text()
     assert "checkpoint_dir" in page.locator("#fit dt").all_text_contents()
     page.locator("#fit .source a").click()
     assert "def fit(" in page.locator("main").inner_text()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -50,8 +51,40 @@ def test_a_checkpointed_run_resumes_to_the_same_policy(tmp_path, capsys):
     unbroken = weights()
     shutil.rmtree(tmp_path / "run" / "checkpoint-000002")
     np.testing.assert_equal(weights(), unbroken)
-    assert unbroken[0] == 0 and "after round 10" in capsys.readouterr().out
-    assert weights("--seed", "1")[0] == 1 and "the seed is 0 there" in capsys.readouterr().err
+    assert unbroken[0] == 0 and "after epoch 10" in capsys.readouterr().out
+    assert weights("--seed", "1")[0] == 1 and "the key is" in capsys.readouterr().err
+
+
+def test_a_checkpoint_of_the_release_goes_on_as_the_release_did(tmp_path, capsys):
+    """The fixture is round 10 of `--rounds 12 --seed 3`, as commit 5bb5ec0 saved it."""
+    pytest.importorskip("gymnax")
+    from dataloader_nb.examples import cartpole
+
+    folder = shutil.copytree(Path(__file__).parent / "fixtures/cartpole_format_1", tmp_path / "run")
+    old = next(CheckpointFolder(folder).newest_first())
+    loader, (state, position) = cartpole.begin(12, 3)
+    saved = old.fill({"params": state.params, "rest": (state.replace(params=None), position)})
+    start = saved["rest"][0].replace(params=saved["params"]), saved["rest"][1]
+    (expected, _), done = cartpole.run_rounds(loader, start, 2)
+
+    def run(rounds, seed):
+        flags = ["--checkpoint", str(folder), "--out", str(tmp_path), "--seed", seed]
+        return main(["train", "cartpole", "--rounds", rounds, *flags])
+
+    assert run("12", "4") == 1 and "the seed is 3 there" in capsys.readouterr().err
+    assert run("5", "3") == 1 and "has gone beyond epoch 5" in capsys.readouterr().err
+    assert run("12", "3") == 0 and "after epoch 10" in capsys.readouterr().out
+    new = next(CheckpointFolder(folder).newest_first())
+    found = new.fill({"params": state.params})["params"]
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), found, expected.params)
+
+    lengths = [[] for _ in range(12)]
+    for flags in np.concatenate([*old.arrays["done"], *done]).T:
+        ends = np.flatnonzero(flags)
+        for end, length in zip(ends, np.diff(ends, prepend=-1), strict=True):
+            lengths[end // 128].append(length)
+    [(_, returns)] = new.notes["history"]["metrics"]
+    np.testing.assert_allclose(returns, [np.mean(it or [np.nan]) for it in lengths], rtol=1e-6)
 
 
 def test_no_rounds_is_refused(tmp_path):

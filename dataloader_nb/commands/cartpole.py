@@ -14,66 +14,90 @@ import jax
 import numpy as np
 
 from .flags import count, save_figures
-from ..train.checkpoints import CheckpointError, CheckpointFolder
-from ..train.history import progress_bar
-from ..train.interrupts import defer_interrupt
-from ..train.state import TrainState
-from ..tree import Tree
+from ..train.checkpoints import CheckpointFolder
+from ..train.history import History
+from ..train.layout import Layout
+from ..train.loop import Goal, TrainingLoop
+from ..train.resume import CheckpointManager
+from ..train.run import EpochProgress, Run
+from ..tree import replace
 
 # %% ../../nbs/library/commands/cartpole.ipynb #341cca53
+_STEPS = 128 * 32  # Of the environments, in a round.
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     """The command's own flags."""
     about = "of acting and then learning, each 128 steps in 32 environments; default: 50"
     parser.add_argument("--rounds", type=count, default=50, metavar="N", help=about)
 
 
-def _train_and_save(rounds: int, seed: int, path: Path) -> tuple[TrainState, Any]:
-    """The lesson's `train`, with a checkpoint after each compiled call. It does not use `fit`."""
+def _upgrade(path: Path, seed: int) -> None:
+    """If the newest checkpoint is in the command's own first form, add the same in `fit`'s."""
     from dataloader_nb.examples import cartpole
 
-    folder, run = CheckpointFolder(path), {"the command": "cartpole", "the seed": seed}
-    loader, (state, position) = cartpole.begin(rounds, seed)
-    done = np.zeros((0, 128, 32), bool)
-
-    def arrays() -> Tree:  # `load_model` looks for the parameters under their own name.
-        return {"params": state.params, "rest": (state.replace(params=None), position)}
-
+    folder = CheckpointFolder(path)
     with folder.locked():
-        if found := next(folder.newest_first(), None):
-            found.check_run({name: found.notes.get(name) for name in run}, run)
-            if len(done := found.arrays["done"]) > rounds:
-                raise CheckpointError(f"{found.path} has gone beyond round {rounds}.")
-            saved = found.fill(arrays())
-            state, position = saved["rest"][0].replace(params=saved["params"]), saved["rest"][1]
-            print(f"Resuming from {found.path.name}, after round {len(done)}.")
-        with progress_bar(rounds - len(done), True) as bar:
-            while more := min(10, rounds - len(done)):
-                (state, position), ends = cartpole.run_rounds(loader, (state, position), more)
-                done = np.concatenate([done, ends])
-                with defer_interrupt():
-                    folder.save(arrays() | {"done": done}, run)
-                bar.update(more)
-    return state, np.concatenate(done)
+        found = next(folder.newest_first(), None)
+        if found is None or "the command" not in found.notes:
+            return
+        run = {"the command": "cartpole", "the seed": seed}
+        found.check_run({name: found.notes.get(name) for name in run}, run)
+        _, (state, position) = cartpole.begin(1, seed)
+        saved = found.fill({"params": state.params, "rest": (state.replace(params=None), position)})
+        state, position = saved["rest"]
+        state, done = state.replace(params=saved["params"]), found.arrays["done"]
+
+        loader = cartpole.adaptive_loader(position.key).with_model(state)
+        start, [old] = loader.init_state().at(len(done)), position.memory
+        moving = {name: getattr(old, name) for name in ("key", "obs", "env_state", "new_episode")}
+        earned, returns = np.zeros(32, np.float32), []
+        for flags in np.concatenate(done):  # Every step pays 1.
+            returns.append(earned + 1)
+            earned = np.where(flags, np.float32(0), earned + 1)
+        start = replace(start, memory=(replace(start.memory[0], **moving), earned))
+
+        progress = EpochProgress.start(loader.pipeline, None)
+        so_far = Run(state, start, progress, Layout.of(state, None), len(done), len(done))
+        loop = TrainingLoop(loader.pipeline, None, so_far, progress, Goal())  # type: ignore[arg-type]
+        for number, (ends, values) in enumerate(
+            zip(done, np.reshape(returns, done.shape), strict=True), 1
+        ):
+            mean = float(values[ends].mean()) if ends.any() else np.nan
+            loop.history.add(number, {"return": mean}, number)
+        manager = CheckpointManager(path, None, loop, None)
+        manager.saved = None
+        manager.save()
+
+
+def _plot_returns(history: History) -> Any:
+    import matplotlib.pyplot as plt
+
+    figure, axis = plt.subplots(figsize=(6.4, 3), layout="constrained")
+    axis.plot(np.array(history.epochs) * _STEPS, history["return"], "o-", color="#0072B2", ms=3)
+    axis.set(xlabel="steps, over all environments", ylabel="mean return of episodes", ylim=(0, 520))
+    return figure
 
 
 def run(arguments: Namespace, checkpoint_dir: Path | None = None) -> dict[str, Any]:
     """Learn to balance a pole, with PPO. This needs the extra dataloader-nb[rl]."""
     from dataloader_nb.examples import cartpole
 
-    if checkpoint_dir is None:
-        state, done = cartpole.train(arguments.rounds, arguments.seed)
-    else:
-        state, done = _train_and_save(arguments.rounds, arguments.seed, checkpoint_dir)
+    saving = {}
+    if checkpoint_dir is not None:
+        _upgrade(checkpoint_dir, arguments.seed)
+        saving = {"checkpoint_dir": checkpoint_dir, "checkpoint_every": 10}
+    state, history = cartpole.fit_policy(arguments.rounds, arguments.seed, **saving)
     fresh_key = jax.random.key(arguments.seed)  # Training uses only the keys split from this one.
     returns = cartpole.fresh_returns(state.params, fresh_key)
     print(f"Mean return: {returns.mean():.1f} of 500, over {len(returns)} fresh episodes")
 
-    save_figures(arguments.out, returns=cartpole.plot_returns(done).figure)
+    save_figures(arguments.out, returns=_plot_returns(history))
     return {
         "mean_return": float(returns.mean(dtype=float)),
         "worst_return": float(returns.min()),
         "episodes": len(returns),
-        "environment_steps": done.size,
+        "environment_steps": arguments.rounds * _STEPS,
         "rounds": arguments.rounds,
         "seed": arguments.seed,
     }

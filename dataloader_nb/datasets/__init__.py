@@ -15,6 +15,7 @@ from dataloader_nb.datasets.sequences import (
     sample_series,
 )
 from dataloader_nb.datasets.series.reading import Series, read_series
+from dataloader_nb.datasets.tables import TableDataset, adult
 
 __all__ = [
     "CIFAR10Dataset",
@@ -25,6 +26,8 @@ __all__ = [
     "MNISTDataset",
     "Series",
     "SunspotsDataset",
+    "TableDataset",
+    "adult",
     "japanese_vowels",
     "read_idx",
     "read_series",

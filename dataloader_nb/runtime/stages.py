@@ -18,13 +18,14 @@ from .host_readers import HostReader, ShareReader
 from .readers import DeviceReader, InMemoryReader, Reader
 from ..samplers import Schedule
 from ..sources.base import HostSource, Source, needs_host
+from ..sources.chain import Chain
 from ..transforms.base import BatchTransform, DevicePutTransform, Transform
 from ..tree import Tree, check_pytree, describe
 
 # %% ../../nbs/library/runtime/stages.ipynb #0f084bff
 def _is_pipeline(value: Any) -> bool:
     stages = value[:8] if isinstance(value, list | tuple) else [value]
-    return any(isinstance(stage, Source | Transform | BatchTransform) for stage in stages)
+    return any(isinstance(stage, Source | Transform | BatchTransform | Chain) for stage in stages)
 
 
 def stages_from(
@@ -49,7 +50,9 @@ def stages_from(
             '    DataLoader([ArraySource(data, ordering="shuffle"), BatchTransform(32)])'
         )
     stages = dataset if pipeline is None else pipeline
-    return [stages] if isinstance(stages, Source) else stages
+    if isinstance(stages, Source):
+        return [stages]
+    return [*stages[0], *stages[1:]] if stages and isinstance(stages[0], Chain) else stages
 
 # %% ../../nbs/library/runtime/stages.ipynb #037e9368
 def _check_stages(stages: Sequence[Any]) -> None:

@@ -7,7 +7,7 @@ __all__ = ['Cursor', 'Bookmark', 'save_cursor', 'load_cursor']
 
 # %% ../../nbs/library/runtime/state_dict.ipynb #430d7f11
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -91,6 +91,13 @@ class Bookmark:
     """The cursor of a loader's latest loop. Its copies with other models share it."""
 
     cursor: Cursor
+    running: Iterator[Tree] | None = None  # The pass that `next(loader)` is in.
+
+    def next_batch(self, begin: Callable[[], Iterator[Tree]]) -> Tree:
+        """A batch of the running pass, or of a new one once that has ended or failed."""
+        batches, self.running = self.running or begin(), None
+        batch, self.running = next(batches), batches
+        return batch
 
 
 def save_cursor(pipeline: Pipeline, words: Words, cursor: Cursor) -> dict[str, Any]:

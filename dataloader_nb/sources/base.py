@@ -15,6 +15,7 @@ import numpy as np
 from ..order import Counter, Mask, Rows, Words
 from ..samplers import Ordering, Sampler, Schedule, Sequential, Shuffled
 from .adaptive import HeldModel
+from .chain import Chain
 from ..tree import Tree, check_pytree, is_traced
 
 # %% ../../nbs/library/sources/base.ipynb #6ec6e2b0
@@ -86,6 +87,10 @@ class Source:
     def schedule(self, batch_size: int, drop_last: bool) -> Schedule:
         """How an epoch of this source is cut into batches."""
         return Schedule(sampler_for(self.ordering, len(self)), batch_size, drop_last)
+
+    def element_spec(self) -> Tree:
+        """The shapes and dtypes of one row in compiled code."""
+        return Chain([self]).element_spec()
 
     # The rest is for the few sources that remember something from one step to the next.
 

@@ -9,6 +9,7 @@ __all__ = ['GymnaxSourceState', 'GymnaxSource']
 import dataclasses
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -185,14 +186,21 @@ class GymnaxSource(Source):
         key, policy_key, env_key = jax.random.split(as_key(now.key), 3)
         action, policy = self._act(model, now.obs, now.policy_state, now.new_episode, policy_key)
         result = self.env.step(env_key, now.env_state, action, self.env_params)
-        if len(result) != 6:
-            raise TypeError(f"env.step returns {len(result)} values, not the 6 of gymnax>=1.1.")
-        obs, env_state, reward, terminated, truncated, info = result
-        done = jnp.logical_or(terminated, truncated)
+        if len(result) not in (5, 6):
+            raise TypeError(
+                f"env.step must return 6 values, as gymnax's does, or 5; not {len(result)}."
+            )
+        obs, env_state, reward, *flags, info = result
         row = {"state": now.obs, "action": action, "reward": reward, "info": info}
-        # After an episode's end, `obs` already belongs to the next.
-        row |= {"next_state": info["final_observation"], "done": done}
-        row |= {"terminated": terminated, "truncated": truncated}
+        if len(flags) == 2:  # After an episode's end, `obs` already belongs to the next.
+            done = jnp.logical_or(*flags)
+            row |= {"next_state": info["final_observation"], "done": done}
+            row |= {"terminated": flags[0], "truncated": flags[1]}
+        else:  # It does not say why an episode ended, and need not begin the next by itself.
+            done = jnp.asarray(flags[0], bool).reshape(())
+            row |= {"next_state": obs, "done": done}
+            fresh = self.env.reset(jax.random.fold_in(env_key, 1), self.env_params)
+            obs, env_state = jax.tree.map(partial(jnp.where, done), tuple(fresh), (obs, env_state))
         return GymnaxSourceState(key_words(key), obs, env_state, done, policy, now.changing), row
 
     def _changing_leaves(self, obs: Tree, policy_state: Tree, key: Any) -> tuple[bool, ...]:

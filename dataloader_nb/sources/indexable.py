@@ -70,7 +70,7 @@ def refuse_non_datasets(dataset: Any) -> None:
         raise TypeError(
             f"This holds the splits {splits}. Pick one: DataLoader(dataset[{splits[0]!r}], ...)"
         )
-    if isinstance(dataset, Iterator):
+    if isinstance(dataset, Iterator) and not is_instance(dataset, "dataloader_nb.DataLoader"):
         raise TypeError(
             f"A {type(dataset).__name__} can be read only once, so a second epoch would be empty. "
             "Give an object whose `__iter__` starts again."

@@ -6,7 +6,6 @@
 __all__ = ['History', 'TrainingInterrupted', 'TrainingDiverged', 'progress_bar']
 
 # %% ../../nbs/library/train/history.ipynb #0fe87e6e
-import importlib.util
 import sys
 from typing import Any
 
@@ -114,15 +113,29 @@ class TrainingInterrupted(_EarlyEnd, KeyboardInterrupt):
 class TrainingDiverged(_EarlyEnd, FloatingPointError):
     """The loss or the weights stopped being finite. `.state` is the last good one."""
 
-# %% ../../nbs/library/train/history.ipynb #f34b2e84
+# %% ../../nbs/library/train/history.ipynb #68a0e28d
+class _NotebookLine:
+    """One line of output that is rewritten in place. Unlike a widget, it survives being saved."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self._shown = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            self._shown.update({"text/plain": text.strip()}, raw=True)
+
+
 def progress_bar(total: int | None, enabled: bool) -> Any:
-    """A bar of steps: a widget in a notebook that can show one, and text elsewhere."""
-    if importlib.util.find_spec("ipywidgets"):
-        from tqdm.auto import tqdm
-    else:
-        from tqdm import tqdm
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    interval = 0.1 if watched else 3  # A log file keeps every redrawing.
-    return tqdm(
-        total=total, unit="step", disable=not enabled, dynamic_ncols=True, mininterval=interval
-    )
+    """A bar of steps, for a notebook, a terminal or a log."""
+    from tqdm import tqdm
+
+    options: dict[str, Any] = {"total": total, "unit": "step", "disable": not enabled}
+    if enabled and "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython():
+        bar = "{l_bar}{bar:10}{r_bar}"
+        return tqdm(**options, file=_NotebookLine(), bar_format=bar, ncols=1000)
+    interval = 0.1 if sys.stderr.isatty() else 3  # A log file keeps every redrawing.
+    return tqdm(**options, dynamic_ncols=True, mininterval=interval)

@@ -57,19 +57,19 @@ class Layout:
     def of(cls, state: Tree, batches: Sharding | None) -> "Layout":
         """The layout that `state` has now."""
         found = list(map(_on_a_mesh, jax.tree.leaves(state)))
-        split = next((it for it in found if it and not it.is_fully_replicated), None)
-        if split is None:
+        named = [it for it in found if it and any(it.spec)]  # Even along an axis of one device.
+        if not named:
             return cls(batches, ())
         theirs = batches.mesh.devices.flat if isinstance(batches, NamedSharding) else ()
-        if list(theirs) != list(split.mesh.devices.flat):
+        if list(theirs) != list(named[0].mesh.devices.flat):
+            if all(it.is_fully_replicated for it in named):
+                return cls(batches, ())
             raise ValueError(
                 "The parameters and the batches are on different devices. Use one mesh for both:"
                 "\n\n    DevicePutTransform(jax.NamedSharding(mesh, jax.P(name_of_an_axis)))"
             )
-        whole = NamedSharding(split.mesh, PartitionSpec())
-        return cls(
-            batches, tuple(it if it and not it.is_fully_replicated else whole for it in found)
-        )
+        whole = NamedSharding(named[0].mesh, PartitionSpec())
+        return cls(batches, tuple(it if it and any(it.spec) else whole for it in found))
 
     def _map(self, move: Callable[[Any, NamedSharding], Any], state: _T) -> _T:
         leaves, structure = jax.tree.flatten(state)

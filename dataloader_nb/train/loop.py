@@ -15,8 +15,10 @@ from contextlib import closing, nullcontext
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
 from ..devices import counter_like
+from ..order import Counter
 from ..pipeline import Pipeline
 from ..runtime.chunk_size import can_run_ahead, room_for_rows
 from ..runtime.chunks import chunks
@@ -79,7 +81,7 @@ class Unfinished(NamedTuple):
 
     progress: EpochProgress
     memory: dict[str, Tree]  # Of any buffer or environment.
-    idle_steps: int  # Batches that made no update.
+    idle_steps: Counter  # Batches that made no update.
 
 
 def _what_went_wrong(result: ChunkResult, before: Any) -> str | None:
@@ -143,7 +145,8 @@ class TrainingLoop:
             memory = lasting_memory(self.pipeline, run.position.memory)
             idle_steps = run.step - int(state.step)
             if run.progress.steps or run.progress.totals or idle_steps or jax.tree.leaves(memory):
-                unfinished = Unfinished(run.progress, memory, idle_steps)
+                progress = replace(run.progress, steps=np.int32(run.progress.steps))
+                unfinished = Unfinished(progress, memory, np.int32(idle_steps))
         return state.replace(epoch=counter_like(state.epoch, run.epoch), unfinished=unfinished)
 
     def result(self, cut_short: bool = False) -> tuple[Any, History]:

@@ -55,6 +55,8 @@ def _choose(checkpoints: Iterator[Checkpoint], goal: Goal) -> Checkpoint:
     if newest.notes["reached"] <= end and step_of(newest) <= goal.step:
         return newest
     for found in checkpoints:
+        if "reached" not in found.notes:  # Not `fit`'s, but a command's own.
+            continue
         if found.notes["reached"] == end or step_of(found) == goal.step:
             return found
     unit, number = ("epoch", goal.epoch) if goal.step == NEVER else ("step", goal.step)

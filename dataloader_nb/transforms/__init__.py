@@ -1,13 +1,16 @@
 from .base import BatchTransform, DevicePutTransform, StatefulTransform, Transform
 from .buffer import BufferTransform
 from .callback import HostCallbackTransform
+from .episodes import EpisodeReturnTransform
 from .images import NormalizeImageTransform, RandomCropTransform, RandomFlipTransform
 from .maps import FlattenTransform, MapTransform, RandomMapTransform, RenameTransform
+from .sequences import TimeSeriesBatchTransform
 
 __all__ = [
     "BatchTransform",
     "BufferTransform",
     "DevicePutTransform",
+    "EpisodeReturnTransform",
     "FlattenTransform",
     "HostCallbackTransform",
     "MapTransform",
@@ -17,5 +20,6 @@ __all__ = [
     "RandomMapTransform",
     "RenameTransform",
     "StatefulTransform",
+    "TimeSeriesBatchTransform",
     "Transform",
 ]

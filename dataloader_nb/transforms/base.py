@@ -12,10 +12,17 @@ import jax
 from jax.sharding import NamedSharding, Sharding
 
 from ..arrays import check_count
+from ..sources.chain import Chain
 from ..tree import Tree, pytree, static
 
 # %% ../../nbs/library/transforms/base.ipynb #3f3b86d5
-class Transform:
+class _Stage:
+    def __call__(self, inner: Any) -> Chain:
+        """The pipeline of `inner` and then this stage, as cyreal composes them."""
+        return Chain.of(inner, self)
+
+
+class Transform(_Stage):
     """A stage of a pipeline. Subclass it as a `pytree`, with an `apply` method."""
 
     per_example: ClassVar[bool] = False
@@ -43,7 +50,7 @@ class StatefulTransform(Transform):
 
 # %% ../../nbs/library/transforms/base.ipynb #258738c5
 @pytree
-class BatchTransform:
+class BatchTransform(_Stage):
     """Group rows into batches of one shape. Five rows in twos:
 
     ```
@@ -65,7 +72,7 @@ class BatchTransform:
 
 
 @pytree
-class DevicePutTransform:
+class DevicePutTransform(_Stage):
     """Keep batches on a device, so that a `for` loop yields JAX arrays too.
 
     `device` is a `jax.Device`, a name such as `"gpu:1"`, or a sharding that splits each batch

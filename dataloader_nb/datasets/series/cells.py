@@ -13,7 +13,6 @@ import warnings
 from functools import lru_cache
 from pathlib import Path
 
-import chardet
 import numpy as np
 
 from ..packed import open_packed, unpacked_size
@@ -29,6 +28,8 @@ _PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "g
 
 def find_encoding(data: bytes) -> str:
     """Some form of Unicode, or else the Western European code page."""
+    import chardet
+
     size, known = 2**12 if data.isascii() else len(data), [*_ENCODINGS, "latin-1"]
     guess = chardet.detect(data, max_bytes=size, include_encodings=known, prefer_superset=True)
     return guess["encoding"] or "utf-8"
@@ -66,6 +67,8 @@ def check_names(names: list[str], encoding: str) -> None:
     """Warn if names that were taken for Western European read better in another code page."""
     words = re.sub(r"m[²³]|£(?![a-z]{2})", "", ";".join(names))  # units, in any language
     if not words.isascii() and "utf" not in encoding.lower():
+        import chardet
+
         page = chardet.detect(words.encode(encoding), include_encodings=_PAGES)["encoding"]
         if page and (other := words.encode(encoding).decode(page, "replace")) != words:
             doubt = f"The header {words[:60]!r} may be {other[:60]!r}."
