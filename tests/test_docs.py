@@ -12,6 +12,7 @@ RUNNABLE = [
     *(f"docs/{n}.md" for n in ("loading", "training", "checkpoints", "scaling", "architecture")),
     "docs/pitfalls.md",
     "docs/rows.md",
+    "docs/science.md",
     "docs/porting.md",
 ]
 

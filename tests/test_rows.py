@@ -87,6 +87,9 @@ def test_two_processes_train_as_one_does(tmp_path):
         for choice in CHOICES:
             found = [report[f"{choice} {kind}"] for kind in DATASETS]
             np.testing.assert_allclose(found, descend(choice), rtol=1e-5)
+        for name, expected in program.train_a_zip(ROWS).items():
+            found = [report[f"zip {kind}"][name] for kind in DATASETS]
+            np.testing.assert_allclose(found, [expected] * 3, rtol=1e-4)
 
 
 def weighted(weights):

@@ -12,7 +12,7 @@ from programs.processes import set_up
 
 from dataloader_nb import ConcatDataset, DataLoader, Subset, TrainState, fit, random_split
 from dataloader_nb.samplers import WeightedSampler, balanced
-from dataloader_nb.sources import MixSource, as_source
+from dataloader_nb.sources import MixSource, ResampledSource, as_source
 from dataloader_nb.transforms import BatchTransform, DevicePutTransform
 
 ROWS = np.arange(20, dtype=np.float32)
@@ -52,6 +52,21 @@ def train(loader, epochs, **options):
     return float(state.params)
 
 
+def train_a_zip(dataset, *stages):
+    """Beside the dataset go points that depend on the model."""
+
+    def draw(key, model):
+        return model(jax.random.uniform(key, (6,)))
+
+    def loss_fn(model, batch, mask):
+        return {name: (model(x) - x) ** 2 for name, x in batch.items()}
+
+    drawn = DataLoader([ResampledSource(draw, adaptive=True), BatchTransform(2), *stages])
+    loader = DataLoader.zip({"rows": loader_of("subset", dataset, *stages), "drawn": drawn})
+    state = TrainState.create(jnp.multiply, optax.sgd(0.001), params=0.0)
+    return fit(state, loader, loss_fn, 3, progress=False)[1]
+
+
 if __name__ == "__main__":
     folder = Path(set_up()).parent
     sharding = jax.NamedSharding(jax.sharding.Mesh(jax.devices(), "rows"), jax.P("rows"))
@@ -59,4 +74,6 @@ if __name__ == "__main__":
     for choice, kind in itertools.product(CHOICES, datasets):
         loader = loader_of(choice, datasets[kind], DevicePutTransform(sharding))
         found[f"{choice} {kind}"] = train(loader, 3)
+    for kind, dataset in datasets.items():
+        found[f"zip {kind}"] = train_a_zip(dataset, DevicePutTransform(sharding))
     print(json.dumps(found))
