@@ -798,6 +798,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                               'dataloader_nb/datasets/tables.py'),
                                                'dataloader_nb.datasets.tables._example': ( 'library/datasets/tables.html#_example',
                                                                                            'dataloader_nb/datasets/tables.py'),
+                                               'dataloader_nb.datasets.tables._warn_of_twins': ( 'library/datasets/tables.html#_warn_of_twins',
+                                                                                                 'dataloader_nb/datasets/tables.py'),
                                                'dataloader_nb.datasets.tables.adult': ( 'library/datasets/tables.html#adult',
                                                                                         'dataloader_nb/datasets/tables.py')},
             'dataloader_nb.devices': { 'dataloader_nb.devices.assemble': ('library/devices.html#assemble', 'dataloader_nb/devices.py'),

@@ -38,7 +38,9 @@ def _check_header(frame: Any, name: str) -> None:
 def _read_csv(path: Path, options: dict[str, Any]) -> Any:
     import pandas as pd
 
-    defaults = {"sep": "\t"} if ".tsv" in path.suffixes and "delimiter" not in options else {}
+    defaults: dict[str, Any] = (
+        {"sep": "\t"} if ".tsv" in path.suffixes and "delimiter" not in options else {}
+    )
     # Else a longer row would shift its values by one column, and a gap would round large integers.
     defaults |= {"index_col": False, "dtype_backend": "numpy_nullable"}
     defaults |= {"skipinitialspace": True, "low_memory": False}

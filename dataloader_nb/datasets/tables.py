@@ -7,6 +7,7 @@ __all__ = ['TableDataset', 'adult']
 
 # %% ../../nbs/library/datasets/tables.ipynb #781b9dd0
 import os
+import unicodedata
 import warnings
 from collections.abc import Mapping
 from importlib.resources import files
@@ -46,7 +47,8 @@ def _as_array(column: Any, name: str) -> Any:
     array = to_numpy(pd.Series(column) if is_plain else column, name)
     if array.dtype.kind not in "OUT":
         return array
-    array = np.where(gaps := pd.isna(array), None, array.astype(object))
+    array, gaps = array.astype(object), pd.isna(array)
+    array[gaps] = None
     kind = pd.api.types.infer_dtype(array[~gaps])
     if kind in ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"):
         exact = kind in ("boolean", "integer") and not gaps.any()
@@ -81,6 +83,16 @@ def _categories_of(words: Any, name: str) -> list[str | None]:
     return known + [None] * (None in distinct)
 
 
+def _warn_of_twins(words: set[str | None], name: str) -> None:
+    """Warn if two words differ only as two spellings of one word would."""
+    first_of: dict[str, str] = {}
+    for word in sorted(word for word in words if word and len(word) > 1):
+        plain = " ".join(unicodedata.normalize("NFKC", word).casefold().split()).rstrip(".")
+        if (twin := first_of.setdefault(plain, word)) != word:
+            warnings.warn(f"{name} has both {twin!a} and {word!a}, with two codes.", stacklevel=4)
+            return
+
+
 def _codes(words: Any, categories: list[str | None], name: str) -> Any:
     code_of = {word: code for code, word in enumerate(categories)}
     codes = np.array([code_of.get(word, len(categories)) for word in words.tolist()], np.int32)
@@ -90,6 +102,8 @@ def _codes(words: Any, categories: list[str | None], name: str) -> Any:
             f"{categories[:3]}.",
             stacklevel=3,
         )
+    else:
+        _warn_of_twins({*categories, *words[unseen]}, name)
     return codes
 
 # %% ../../nbs/library/datasets/tables.ipynb #fe7150f0
@@ -159,12 +173,9 @@ def _example(values: Any) -> Any:
     """The first value that is no number, or else the first."""
     import pandas as pd
 
-    odd = (
-        values[pd.isna(pd.to_numeric(values, "coerce")) & pd.notna(values)]
-        if values.ndim == 1
-        else []
-    )
-    return (odd if len(odd) else values)[:1].tolist()[0]
+    values = values.ravel()
+    is_odd = pd.isna(pd.to_numeric(values, "coerce")) & pd.notna(values)
+    return values.item(is_odd.argmax())
 
 # %% ../../nbs/library/datasets/tables.ipynb #2fcaff36
 _ADULT = [

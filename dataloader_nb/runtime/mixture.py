@@ -25,7 +25,7 @@ def shares_for(weights: NDArray[np.float64]) -> NDArray[np.uint32]:
         return np.zeros(0, np.uint32)
     weights, cut = weights / weights.max(), len(weights) // 2
     share = np.clip(np.rint(weights[:cut].sum() / weights.sum() * 2**32), 1, 2**32 - 1)
-    return np.r_[shares_for(weights[:cut]), share, shares_for(weights[cut:])].astype(np.uint32)
+    return np.array([*shares_for(weights[:cut]), share, *shares_for(weights[cut:])], np.uint32)
 
 
 class _Hand(NamedTuple):

@@ -39,7 +39,7 @@ class HostBatch(NamedTuple):
     """A batch that Python has read, in its one fixed shape."""
 
     batch: Tree
-    mask: Mask
+    mask: Tree  # One array; or, for a zip, a dict of them.
     own_mask: bool  # Whether the source made the mask, which may then hide every row.
 
 

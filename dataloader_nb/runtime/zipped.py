@@ -47,9 +47,10 @@ class _Together(Prefetcher[HostBatch]):
         if self._left <= 0:
             raise StopIteration
         self._left -= 1
-        batches, masks, own_masks = zip(*map(self._next_of, self._running), strict=True)
-        named = (dict(zip(self._running, it, strict=True)) for it in (batches, masks))
-        return HostBatch(*named, own_mask=any(own_masks))  # type: ignore[misc]
+        loaded = {name: self._next_of(name) for name in self._running}
+        batches = {name: it.batch for name, it in loaded.items()}
+        masks = {name: it.mask for name, it in loaded.items()}
+        return HostBatch(batches, masks, any(it.own_mask for it in loaded.values()))
 
     def deepen(self, depth: int) -> None:
         self.depth = max(self.depth, depth) if self.depth else 0

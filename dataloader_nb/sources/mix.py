@@ -29,7 +29,7 @@ def _mixable(given: Any, index: int) -> Source:
     source = given if isinstance(given, Source) else as_source(given)
     check_pytree(source)
     kind = type(source)
-    has_load = not isinstance(source, HostSource) or kind.load is not HostSource.load
+    has_load = getattr(kind, "load", None) is not HostSource.load
     if kind.take is not Source.take or not has_load or source.time_major:
         raise TypeError(
             f"sources[{index}] is a {type(given).__name__}, whose rows are not read by number."

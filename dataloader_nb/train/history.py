@@ -56,7 +56,8 @@ class History(dict[str, list[float]]):
     def end_at(self, epoch: int, loader_state: Tree) -> None:
         """Close the record after `epoch`, dropping any later report."""
         count, self.loader_state = sum(number <= epoch for number in self.epochs), loader_state
-        for values in self.epochs, self.steps, self.skipped, *self.values():
+        records: list[list[Any]] = [self.epochs, self.steps, self.skipped, *self.values()]
+        for values in records:
             del values[count:]
 
     def to_json(self) -> dict[str, Any]:
