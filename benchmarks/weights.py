@@ -60,7 +60,7 @@ if __name__ == "__main__":
         "shuffled": DataLoader(data, batch_size=128, shuffle=True),
     }
     runs = {name: epoch_of(loader) for name, loader in loaders.items()}
-    seconds = race("An epoch of 60,000 rows of 64 floats, by `for`", runs, rounds=11)
+    seconds = race("An epoch of 60,000 rows of 64 floats, by `for`", runs, rounds=31)
     for peer, ours in ("PyTorch", "weighted"), ("Grain", "mixed"):
         ratio(seconds, peer, ours)
         ratio(seconds, ours, "shuffled")

@@ -56,14 +56,14 @@ def _deal(hand: _Hand, shares: Any, phases: Any) -> Iterator[_Hand]:
 def _rows_of(sampler: Sampler, words: Words, hand: _Hand) -> Any:
     """A source's own rows, wherever it has the position."""
     first_pass, start = divide(hand.before, len(sampler))
-    passes, places = divmod(start + hand.since, np.uint32(len(sampler)))
+    passes = (count := start + hand.since) // np.uint32(len(sampler))
+    places = count - passes * np.uint32(len(sampler))  # NumPy's `%` is several times slower.
     passes, places = (first_pass + passes).astype(np.int32), places.astype(np.int32)
     if array_module(words, places) is not np:
         return jax.vmap(lambda turn, place: sampler.rows(words, turn, place[None])[0])(
             passes, places
         )
     rows, own = np.zeros_like(places), np.flatnonzero(hand.has)
-    own = own[np.argsort(passes[own], kind="stable")]
     for alike in np.split(own, np.flatnonzero(np.diff(passes[own])) + 1) if own.size else ():
         rows[alike] = sampler.rows(words, int(passes[alike[0]]), places[alike])
     return rows

@@ -71,14 +71,17 @@ class Line:
         def halve(bounds: tuple[Any, Any], points: Any) -> tuple[Any, Any]:
             low, high = bounds
             middle = low + ((high - low) >> 1)
-            whole = wholes[middle]
-            passed = (whole < points) | ((whole == points) & (fractions[middle] <= offset))
+            whole = wholes.take(middle)
+            passed = (whole < points) | ((whole == points) & (fractions.take(middle) <= offset))
             return xp.where(passed, middle + 1, low), xp.where(passed, high, middle)
 
-        low, high = guide[points >> self.shift], guide[(points >> self.shift) + 1]
+        stretches = points >> self.shift
+        low, high = guide.take(stretches), guide.take(stretches + 1)
         if xp is np:
-            while (left := np.flatnonzero(low < high)).size:
-                low[left], high[left] = halve((low[left], high[left]), points[left])
+            left = np.flatnonzero(low < high)
+            while left.size:
+                low[left], high[left] = bounds = halve((low[left], high[left]), points[left])
+                left = left[bounds[0] < bounds[1]]
         else:
             low, _ = jax.lax.while_loop(
                 lambda it: (it[0] < it[1]).any(), lambda it: halve(it, points), (low, high)

@@ -46,12 +46,16 @@ class Joined:
         self.readers, self.starts = readers, starts
         with_rows = np.flatnonzero(np.diff(starts)).tolist()
         self.blank = _blank({part: readers[part](np.zeros(1, np.intp)) for part in with_rows})
+        self._structure: Any = jax.tree.structure(self.blank)
+        self._blanks = jax.tree.leaves(self.blank)
 
     def __call__(self, rows: Any) -> Tree:
-        parts = np.searchsorted(self.starts, rows, "right") - 1
-        order = np.argsort(parts, kind="stable")
-        own, ends = (rows - self.starts[parts])[order], np.bincount(parts).cumsum().tolist()
-        spans = zip(self.readers, [0, *ends], ends, strict=False)
-        batches = [read(own[start:end]) for read, start, end in spans if start < end]
-        places = order.argsort()
-        return jax.tree.map(lambda *arrays: np.concatenate(arrays)[places], self.blank, *batches)
+        parts = self.starts[1:].searchsorted(rows, "right")
+        order = parts.argsort(kind="stable")
+        own, batches, start = (rows - self.starts.take(parts)).take(order), [], 0
+        for read, count in zip(self.readers, np.bincount(parts).tolist(), strict=False):
+            if count:
+                batches.append(self._structure.flatten_up_to(read(own[start : start + count])))
+                start += count
+        places, fields = order.argsort(), zip(self._blanks, *batches, strict=True)
+        return self._structure.unflatten([np.concatenate(it).take(places, 0) for it in fields])

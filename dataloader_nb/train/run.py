@@ -155,7 +155,13 @@ def _with_current_model(pipeline: Pipeline, carry: Carry) -> Pipeline:
     return pipeline if is_fixed else pipeline.with_model(carry.state)
 
 
-@partial(cached_jit, static_argnames="room", donate_argnames=("position", "carry"))
+@partial(
+    cached_jit,
+    static_argnames="room",
+    donate_argnames=("position", "carry"),
+    # Otherwise a CPU copies some of the weights in each step, before it updates them.
+    compiler_options={"xla_cpu_copy_insertion_use_region_analysis": True},
+)
 def train_steps(
     pipeline: Pipeline,
     layout: Layout,
