@@ -120,13 +120,6 @@ class _Prefetching(Reader):
             loaded = self._load_one(*known)
         return self.preload([loaded._replace(batch=narrow(loaded.batch))], 1)
 
-    def for_each_step(self, location: Location) -> Generator[Reader, None, None]:
-        if (batches := self.prefetch(location)) is None:
-            yield from super().for_each_step(location)
-        else:
-            with closing(batches):
-                yield from (self.preload([loaded], 1) for loaded in batches)
-
     def prefetch(self, location: Location) -> Prefetcher[HostBatch] | None:
         if (known := _known(location)) is None:
             return None

@@ -6,8 +6,10 @@
 __all__ = ['Inputs', 'Location', 'HostBatch', 'padded', 'Reader', 'DeviceReader', 'example_spec', 'InMemoryReader', 'Preloaded']
 
 # %% ../../nbs/library/runtime/readers.ipynb #3cc0ec14
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Generator
+from contextlib import closing
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -101,8 +103,11 @@ class Reader(ABC):
 
     def for_each_step(self, location: Location) -> Generator["Reader", None, None]:
         """`for_step` for one step after another, at least up to the epoch's end."""
-        while True:
-            yield self
+        if (batches := self.prefetch(location)) is None:
+            yield from itertools.repeat(self)
+        else:
+            with closing(batches):
+                yield from (self.preload([loaded], 1) for loaded in batches)
 
     def prefetch(self, location: Location) -> Prefetcher[HostBatch] | None:
         """The rest of the epoch as Python reads it, or `None` if compiled code does the reading."""

@@ -6,8 +6,7 @@
 __all__ = ['ZipReader', 'zip_pipelines']
 
 # %% ../../nbs/library/runtime/zipped.ipynb #66876fe4
-from collections.abc import Generator, Mapping
-from contextlib import closing
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -177,13 +176,6 @@ class ZipReader(Reader):
         return self._with(
             {n: part.with_reader(part.reader.for_step(places[n])) for n, part in parts.items()}
         )
-
-    def for_each_step(self, location: Location) -> Generator[Reader, None, None]:
-        if (batches := self.prefetch(location)) is None:
-            yield from super().for_each_step(location)
-        else:
-            with closing(batches):
-                yield from (self.preload([loaded], 1) for loaded in batches)
 
     def prefetch(self, location: Location) -> Prefetcher[HostBatch] | None:
         if self.on_device or is_traced(location) or is_compiling():
