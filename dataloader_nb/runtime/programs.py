@@ -147,7 +147,7 @@ class CachedJit:
 
     def _explain(self, changed: str | None) -> None:
         """JAX takes each of our programs for a new function, so we say why there is another."""
-        if jax.config.jax_explain_cache_misses:  # type: ignore[attr-defined]
+        if jax.config.jax_explain_cache_misses:  # type: ignore[attr-defined, unused-ignore]
             reason = f"`{changed}` has changed" if changed else "different input pytree"
             miss = "TRACING CACHE MISS\n  for %s against the closest previous key:\n  * %s"
             logging.getLogger("jax").warning(miss, self.fn.__name__, reason)
