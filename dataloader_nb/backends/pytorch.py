@@ -7,7 +7,6 @@ __all__ = ['PyTorchBackend']
 
 # %% ../../nbs/library/backends/pytorch.ipynb #bd0c1cdc
 import itertools
-import multiprocessing
 import os
 import pickle
 import traceback
@@ -21,7 +20,6 @@ import jax
 
 from ..arrays import as_array
 from .base import Backend, Batches, StreamSource
-from .spawn import Parcel, Sent
 from ..extras import require
 from ..samplers import Schedule
 from ..sources.samples import ReadError, snapshot
@@ -43,6 +41,8 @@ def _start_worker(own_start: Callable[[int], None] | None, worker: int) -> None:
 
 
 def _start_method(context: Any) -> str:
+    import multiprocessing
+
     if context is None:  # The first of all the methods is the default.
         chosen = multiprocessing.get_start_method(allow_none=True)
         return chosen or multiprocessing.get_all_start_methods()[0]
@@ -97,6 +97,8 @@ class PyTorchBackend(Backend):
     def _loader(self, dataset: Any, **options: Any) -> Any:
         data, options = self._torch.utils.data, self._options | options
         if self.num_workers and _start_method(options["multiprocessing_context"]) != "fork":
+            from dataloader_nb.backends.spawn import Parcel, Sent
+
             parcel = Parcel()
             options |= {
                 name: Sent(options[name], parcel) for name in ("collate_fn", "worker_init_fn")
