@@ -24,20 +24,26 @@ from ..tree import Tree, as_partial
 
 # %% ../../nbs/library/train/evaluate.ipynb #abb14cdb
 def _measure(
-    loss_fn: LossFn, params: Tree, carry: Carry, batch: Tree, mask: jax.Array
+    loss_fn: LossFn, params: Tree, layout: Layout, carry: Carry, batch: Tree, mask: jax.Array
 ) -> tuple[Carry, Totals]:
-    model, statistics = carry.state.bind(params, train=False)
-    loss_fn = with_key(loss_fn, lambda: carry.state.loss_key)
-    totals, hidden, _ = call_loss(loss_fn, model, batch, mask, carry.hidden)
-    # A model that is random even in evaluation, such as a VAE, gets new draws for each batch.
-    return Carry(carry.state.after_call(statistics()), hidden), totals
+    def step(carry: Carry, batch: Tree, mask: jax.Array) -> tuple[Carry, Totals]:
+        state = carry.state
+        model, statistics = state.bind(state.params, train=False)
+        keyed = with_key(loss_fn, lambda: state.loss_key)
+        totals, hidden, _ = call_loss(keyed, model, batch, mask, carry.hidden)
+        # A model that is random even in evaluation, such as a VAE, gets new draws for each batch.
+        return Carry(state.after_call(statistics()).replace(params=None), hidden), totals
+
+    whole = carry._replace(state=carry.state.replace(params=params))
+    return layout.call(step, whole, batch, mask)  # type: ignore[no-any-return]
 
 
-def for_inference(state: TrainState, pipeline: Pipeline) -> tuple[Tree, TrainState]:
-    """The parameters, and what else a model needs. Only that changes, and so has to be copied."""
+def for_inference(state: TrainState, pipeline: Pipeline) -> tuple[Tree, TrainState, Layout]:
+    """The parameters; what else a model needs, which alone changes; and the layout of the two."""
     state = state.replace(params=state.eval_params, unfinished=None, opt_state=None)
-    state = Layout.of(state, pipeline.sharding).place(state)
-    return state.params, state.replace(params=None)
+    layout = Layout.of(state, pipeline.sharding)
+    state = layout.place(state)
+    return state.params, state.replace(params=None), layout
 
 
 def evaluate(
@@ -54,11 +60,9 @@ def evaluate(
     """
     pipeline = pipeline_of(loader, state)
     position = init_state(pipeline, loader.key if key is None else key)
-    params, state = for_inference(state, pipeline)
-    step, layout = (
-        Partial(_measure, as_partial(loss_fn), params),
-        Layout.of(state, pipeline.sharding),
-    )
+    params, state, with_params = for_inference(state, pipeline)
+    step = Partial(_measure, as_partial(loss_fn), params, with_params)
+    layout = Layout.of(state, pipeline.sharding)
     run = Run(state, position, EpochProgress.start(pipeline, carry), layout).copy()
     with closing(chunks(pipeline, position, ProcessGroup(pipeline.sharding).timer())) as epoch:
         for chunk in epoch:

@@ -95,8 +95,8 @@ def predict(
             stacklevel=2,
         )
     position = init_state(pipeline, loader.key if key is None else key)
-    params, state = for_inference(state, pipeline)
-    layout, parts = Layout.of(state.replace(params=params), pipeline.sharding), []
+    params, state, layout = for_inference(state, pipeline)
+    parts = []
     with closing(chunks(pipeline, position, StepTimer(fixed=_STEPS))) as epoch:
         for chunk in epoch:
             arguments = layout, position, state.replace(params=params), as_partial(fn), chunk.steps
