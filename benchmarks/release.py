@@ -25,7 +25,7 @@ from dataloader_nb import DataLoader
 from dataloader_nb.examples import sde
 
 RELEASE, ROOT = "5bb5ec0", Path(__file__).parents[1]
-STARTS, SECONDS = 3, 3  # For each start, rounds go on for about this long.
+STARTS, SECONDS = 6, 2  # For each start, rounds go on for about this long.
 
 
 def loading(contestant, job, augment=False):
@@ -104,9 +104,11 @@ def seconds_of(process):
 
 def compare(name, folders):
     seconds = {version: [] for version in folders}
-    for _ in range(STARTS):
+    for turn in range(STARTS):
+        # Whichever starts first can be a tenth slower, even against itself, so they take turns.
+        versions = reversed(folders) if turn % 2 else folders
         with ExitStack() as stack:
-            running = [(v, stack.enter_context(start(f, name))) for v, f in folders.items()]
+            running = [(v, stack.enter_context(start(folders[v], name))) for v in versions]
             for _, process in running:
                 seconds_of(process)  # It compiles.
             until = time.perf_counter() + SECONDS
