@@ -189,6 +189,13 @@ def test_a_signal_gives_a_checkpoint_and_then_the_usual_exit(
 
 
 @posix
+def test_an_interrupt_at_any_instant_of_reading_ahead_neither_hangs_nor_changes_its_type():
+    program = Path(resumable.__file__).with_name("interrupted_reads.py")
+    printed = subprocess.check_output([sys.executable, program], text=True, timeout=120)
+    assert printed.split() == ["KeyboardInterrupt"]
+
+
+@posix
 def test_a_read_only_folder_is_refused_before_training(tmp_path):
     (folder := tmp_path / "run").mkdir(mode=0o555)
     # Modes do not bind root, but nobody can make a folder in /proc.

@@ -5,10 +5,12 @@
 # %% auto #0
 __all__ = ['READING', 'WAITING', 'marks', 'Prefetcher']
 
-# %% ../../nbs/library/runtime/prefetch.ipynb #a13353c3
-from collections import deque
+# %% ../../nbs/library/runtime/prefetch.ipynb #8f4a891a
+import atexit
+import threading
+import weakref
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import jax
@@ -21,18 +23,65 @@ marks: list[Callable[[str], Any]] = [TraceAnnotation]  # The last is used; `prof
 _T = TypeVar("_T")
 _END = object()
 
-# %% ../../nbs/library/runtime/prefetch.ipynb #5d4d0957
+# %% ../../nbs/library/runtime/prefetch.ipynb #cdf74d19
+class _Worker:
+    """A thread that makes calls in order, from the first `submit` until `stop`."""
+
+    def __init__(self) -> None:
+        self._calls: SimpleQueue[Callable[[], Any] | None] = SimpleQueue()
+        self.outcomes: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="dataloader_nb", daemon=True)
+        self.stopped = False
+
+    def _serve(self) -> None:
+        while not self.stopped and (call := self._calls.get()):
+            try:
+                self.outcomes.put((call(), None))
+            except BaseException as error:
+                self.outcomes.put((None, error))
+            del call  # While idle, keep nothing alive.
+
+    def _start(self) -> None:
+        atexit.register(self.stop)  # A read must not go on while Python shuts down.
+        try:
+            self._thread.start()
+        except RuntimeError as error:  # `start` can turn an interrupt into an error about a lock.
+            if isinstance(error.__context__, KeyboardInterrupt | SystemExit):
+                raise error.__context__ from None
+            raise
+
+    def submit(self, call: Callable[[], Any]) -> None:
+        self._calls.put(call)
+        if self._thread.ident is None:
+            self._start()
+
+    def result(self) -> Any:
+        value, error = self.outcomes.get()
+        if error is not None:
+            raise error
+        return value
+
+    def stop(self) -> None:
+        """Wait for the running call, and drop the others and all results."""
+        self.stopped = True
+        self._calls.put(None)
+        if self._thread.is_alive() and self._thread.ident != threading.get_ident():
+            self._thread.join()
+        self._calls, self.outcomes = SimpleQueue(), SimpleQueue()
+        atexit.unregister(self.stop)
+
+# %% ../../nbs/library/runtime/prefetch.ipynb #ba21cf9e
 class Prefetcher(Iterator[_T]):
     """`items` in order, with up to `depth` more being read. With 0, no thread is used.
 
-    The thread ends when the items do, on an error, or on `close`.
+    The thread ends when the items do, on an error, on `close`, or when this is dropped.
     """
 
     def __init__(self, items: Iterator[_T], depth: int) -> None:
-        self.depth, self._items, self._closed = depth, items, False
+        self.depth, self._items = depth, items
         self._x64 = jax.dtypes.canonicalize_dtype("float64") == "float64"
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="dataloader_nb")
-        self._pending: deque[Future[Any]] = deque()
+        self._worker, self._pending = _Worker(), 0
+        weakref.finalize(self, self._worker.stop)
 
     def _read(self) -> Any:
         # A new thread would not see the caller's `with jax.enable_x64(...)`.
@@ -40,16 +89,18 @@ class Prefetcher(Iterator[_T]):
             return next(self._items, _END)
 
     def _fill(self) -> None:
-        while len(self._pending) < self.depth:
-            self._pending.append(self._thread.submit(self._read))
+        while self._pending < self.depth:
+            self._worker.submit(self._read)
+            self._pending += 1
 
     def __next__(self) -> _T:
         try:
-            if self._closed:
+            if self._worker.stopped:
                 raise StopIteration
             self._fill()
             with marks[-1](WAITING):
-                item: _T = self._pending.popleft().result() if self.depth else self._read()
+                item: _T = self._worker.result() if self.depth else self._read()
+            self._pending -= bool(self.depth)
             if item is _END:
                 raise StopIteration
             self._fill()
@@ -66,12 +117,10 @@ class Prefetcher(Iterator[_T]):
     @property
     def ready(self) -> int:
         """How many more reads have finished."""
-        return sum(future.done() for future in self._pending)
+        return self._worker.outcomes.qsize()
 
     def close(self) -> None:
         """Stop reading, and wait for the thread."""
-        self._closed = True
-        self._thread.shutdown(cancel_futures=True)
-        self._pending.clear()
+        self._worker.stop()
         if isinstance(self._items, Generator):
             self._items.close()
