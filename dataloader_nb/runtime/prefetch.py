@@ -23,7 +23,7 @@ marks: list[Callable[[str], Any]] = [TraceAnnotation]  # The last is used; `prof
 _T = TypeVar("_T")
 _END = object()
 
-# %% ../../nbs/library/runtime/prefetch.ipynb #cdf74d19
+# %% ../../nbs/library/runtime/prefetch.ipynb #813b7893
 class _Worker:
     """A thread that makes calls in order, from the first `submit` until `stop`."""
 
@@ -63,6 +63,8 @@ class _Worker:
 
     def stop(self) -> None:
         """Wait for the running call, and drop the others and all results."""
+        if self.stopped and not self._thread.is_alive():
+            return
         self.stopped = True
         self._calls.put(None)
         if self._thread.is_alive() and self._thread.ident != threading.get_ident():
