@@ -47,12 +47,22 @@ def markdown_page(path: Path, relink: Relink) -> str:
     return with_front_matter(prose(path.read_text(encoding="utf-8"), relink))
 
 
+def without_scripts(data: dict[str, Any]) -> None:
+    """For a widget or any HTML output, even a table, Quarto would load scripts from elsewhere."""
+    data.pop("application/vnd.jupyter.widget-view+json", None)
+    if html := data.pop("text/html", None):
+        data["text/markdown"] = ["```{=html}\n", *"".join(html).splitlines(True), "\n```"]
+
+
 def notebook_page(path: Path, relink: Relink) -> str:
     processor = NBProcessor(path, [strip_ansi], process=True)  # It also lifts off the directives.
     notebook = processor.nb
+    notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = prose(cell.source, relink)
+        for output in cell.get("outputs", []):
+            without_scripts(output.get("data", {}))
     notebook.cells[0].source = with_front_matter(notebook.cells[0].source)
     is_lesson = path.parent.name == "lessons"
     cells = lesson_cells(notebook.cells, path) if is_lesson else chapter_cells(notebook.cells)
