@@ -37,13 +37,21 @@ def server(tmp_path):
             lab.terminate()
 
 
+def open_lab(browser, address, height):
+    page = browser.new_page(viewport={"width": 1200, "height": height})
+    page.set_default_timeout(180_000)
+    # A cell that is run before its kernel has started brings up a dialog.
+    accept = page.locator(".jp-Dialog .jp-mod-accept")
+    page.add_locator_handler(accept, lambda button: button.click())
+    page.goto(address)
+    return page
+
+
 def test_a_wrong_answer_shows_its_hint_and_a_right_one_passes(browser, server, tmp_path):
     from playwright.sync_api import expect
 
     port, token = server
-    page = browser.new_page(viewport={"width": 1200, "height": 900})
-    page.set_default_timeout(180_000)
-    page.goto(f"http://127.0.0.1:{port}/?token={token}")
+    page = open_lab(browser, f"http://127.0.0.1:{port}/?token={token}", height=900)
     link = page.locator(".jp-Notebook a", has_text=re.compile("three speeds", re.I)).first
     link.wait_for()
     page.screenshot(path=tmp_path / "index.png")
@@ -134,9 +142,7 @@ def test_an_interrupted_fit_goes_on_from_the_line_that_it_shows(browser, server,
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(notebook, tmp_path / "my course" / "run.ipynb")
     port, token = server
-    page = browser.new_page(viewport={"width": 1200, "height": 2400})
-    page.set_default_timeout(180_000)
-    page.goto(f"http://127.0.0.1:{port}/doc/tree/run.ipynb?token={token}")
+    page = open_lab(browser, f"http://127.0.0.1:{port}/doc/tree/run.ipynb?token={token}", 2400)
     cells = page.locator(".jp-CodeCell:visible")
     page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]:visible").wait_for()
 
