@@ -130,7 +130,7 @@ def pipeline_of(loader: DataLoader, state: TrainState | OwnState) -> Pipeline:
         raise TypeError("To transform a whole run, put `single_train_step` in `loader.scan_epoch`.")
     return beside(state, loader.pipeline.with_model(state))
 
-# %% ../../nbs/library/train/run.ipynb #ba2418c0
+# %% ../../nbs/library/train/run.ipynb #98073ddf
 class Carry(NamedTuple):
     """What passes from one step of a model to the next."""
 
@@ -155,13 +155,7 @@ def _with_current_model(pipeline: Pipeline, carry: Carry) -> Pipeline:
     return pipeline if is_fixed else pipeline.with_model(carry.state)
 
 
-@partial(
-    cached_jit,
-    static_argnames="room",
-    donate_argnames=("position", "carry"),
-    # Otherwise a CPU copies some of the weights in each step, before it updates them.
-    compiler_options={"xla_cpu_copy_insertion_use_region_analysis": True},
-)
+@partial(cached_jit, static_argnames="room", donate_argnames=("position", "carry"))
 def train_steps(
     pipeline: Pipeline,
     layout: Layout,
